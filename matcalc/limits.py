@@ -1,0 +1,51 @@
+"""The stated limits, and the guard that turns running past them into a quick refusal."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from matcalc.errors import LimitError
+
+MAX_CHARACTERS = 50_000
+MAX_NESTING = 200  # of a problem, with its named parts written out
+MAX_DEPTH = 800  # of any term met on the way
+MAX_OPERANDS = 5_000
+MAX_MATRIX_POWER = 10_000
+MAX_DIGITS = 300
+MAX_WORK = 1_500_000  # operands handled while building terms, in one call
+
+_FRAMES = 10 * MAX_DEPTH
+
+
+class _Meter(threading.local):
+    left: float = float("inf")
+
+
+_meter = _Meter()
+
+
+def spend(work: int) -> None:
+    """Count rewriting work against the current call."""
+    _meter.left -= work
+    if _meter.left < 0:
+        raise LimitError(
+            f"the problem needs more than the limit of {MAX_WORK:,} units of rewriting work; "
+            "name its repeated parts, or split it into smaller problems"
+        )
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Give one public call its allowance of work, and room to recurse to MAX_DEPTH."""
+    if _meter.left != float("inf"):
+        yield
+        return
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
+    _meter.left = MAX_WORK
+    try:
+        yield
+    except RecursionError:
+        raise LimitError(f"the expression is nested more deeply than the limit of {MAX_NESTING}") from None
+    finally:
+        _meter.left = float("inf")

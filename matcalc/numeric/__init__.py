@@ -1,0 +1,1 @@
+"""Plain numerical evaluation: the checker that everything else is held to."""

@@ -1,0 +1,134 @@
+"""The plain evaluator, literal on purpose: every value is a 2-D array and d(...) is a finite difference."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matcalc.terms.core import Term
+from matcalc.terms.functions import FUNCTIONS, Call
+
+Array = NDArray[np.float64]
+
+
+def _call(call: Call, x: Array) -> Any:
+    module, _, name = str(call[0]).rpartition(".")
+    return getattr(importlib.import_module(module), name)(*(x if arg == "x" else arg for arg in call[1:]))
+
+
+def _whole(a: Array) -> int:
+    return round(float(a.item()))
+
+
+def _adjugate(a: Array) -> Array:
+    u, s, vt = np.linalg.svd(a)
+    others = [np.prod(np.delete(s, k)) for k in range(len(s))]
+    return np.asarray(np.linalg.det(u @ vt) * (vt.T * others) @ u.T)
+
+
+def _logdet(a: Array) -> Any:
+    sign, value = np.linalg.slogdet(a)
+    return value + np.log(sign)
+
+
+def _commutation(m: Array, n: Array) -> Array:
+    rows, columns = _whole(m), _whole(n)
+    return np.eye(rows * columns)[np.arange(rows * columns).reshape(columns, rows).T.ravel()]
+
+
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    "pi": lambda: np.pi,
+    "named": lambda a: a,
+    "eye": lambda n: np.eye(_whole(n)),
+    "ones": lambda m, n: np.ones((_whole(m), _whole(n))),
+    "zeros": lambda m, n: np.zeros((_whole(m), _whole(n))),
+    "unit": lambda i, n: np.eye(_whole(n))[:, [_whole(i)]],
+    "commutation": _commutation,
+    "entry": lambda a, *places: a[tuple(map(_whole, places))],
+    "row": lambda a, i: a[_whole(i)],
+    "add": lambda *parts: reduce(np.add, parts),
+    "mul": lambda *parts: reduce(np.multiply, parts),
+    "hadamard": lambda *parts: reduce(np.multiply, parts),
+    "matmul": lambda *parts: reduce(np.matmul, parts),
+    "kron": np.kron,
+    "pow": np.power,
+    "mpow": lambda a, k: np.linalg.matrix_power(a, _whole(k)),
+    "polygamma": lambda k, a: _call(("scipy.special.polygamma", _whole(k), "x"), a),
+    "transpose": np.transpose,
+    "inv": np.linalg.inv,
+    "pinv": lambda a: np.linalg.solve(a.T @ a, a.T),
+    "adj": _adjugate,
+    "chol": np.linalg.cholesky,
+    "sym": lambda a: (a + a.T) / 2,
+    "tril": np.tril,
+    "triu": np.triu,
+    "diag": np.diagflat,
+    "diagonal": lambda a: np.diag(a)[:, None],
+    "vec": lambda a: a.T.reshape(-1, 1),
+    "tr": np.trace,
+    "det": np.linalg.det,
+    "logdet": _logdet,
+    "total": np.sum,
+    "norm": np.linalg.norm,
+    "norm1": lambda a: np.abs(a).sum(),
+    "equation": np.subtract,  # its residual
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    """A value for every symbol and free index, and the direction in which d(...) is taken.
+
+    A symbol's array is 2-D, after the axes of its family. A dimension or an index may be a plain number.
+    """
+
+    values: Mapping[Term, Any]
+    along: Mapping[Term, Array] = field(default_factory=dict)
+    _known: dict[Term, Array] = field(default_factory=dict, repr=False, compare=False)
+
+    def with_values(self, changes: Mapping[Term, Any]) -> "Point":
+        return Point({**self.values, **changes}, self.along)
+
+    def slope(
+        self, function: Callable[["Point"], Array], along: Mapping[Term, Array], h: float = 2e-4
+    ) -> Array:
+        """The derivative of `function` in a direction, by a five-point stencil."""
+
+        def at(t: float) -> Array:
+            return function(self.with_values({s: self.values[s] + t * v for s, v in along.items()}))
+
+        return (8 * (at(h) - at(-h)) - (at(2 * h) - at(-2 * h))) / (12 * h)
+
+    def size(self, dimension: Term) -> int:
+        return _whole(self.value(dimension))
+
+    def value(self, term: Term) -> Array:
+        if term not in self._known:
+            self._known[term] = np.atleast_2d(np.asarray(self._evaluate(term), dtype=float))
+        return self._known[term]
+
+    def _evaluate(self, term: Term) -> Any:
+        match term.op:
+            case "number":
+                return float(term.data)
+            case "symbol" | "index":
+                return self.values[term]
+            case "member":
+                return self.values[term.arg][tuple(map(self.size, term.args[1:]))]
+            case "apply":
+                return _call(FUNCTIONS[term.data].numpy, self.value(term.arg))
+            case "softmax" | "logsumexp":
+                z = self.value(term.arg)
+                scale = np.logaddexp.reduce(z, axis=int(term.data == "rows"), keepdims=True)
+                return np.exp(z - scale) if term.op == "softmax" else scale
+            case "sum":
+                body, index = term.args
+                parts = (self.with_values({index: i}).value(body) for i in range(self.size(index.arg)))
+                return sum(parts, np.zeros([self.size(n) for n in term.shape]))
+            case "d":
+                return self.slope(lambda point: point.value(term.arg), self.along)
+        return _OPERATORS[term.op](*map(self.value, term.args))

@@ -1,0 +1,85 @@
+"""Random points that respect the declarations."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from matcalc.numeric.evaluate import Array, Point
+from matcalc.terms.core import Term
+from matcalc.terms.properties import literal_extents
+from matcalc.terms.walk import free_indices, symbols
+
+
+def project(symbol: Term, a: Array) -> Array:
+    """The nearest array by which this symbol may change."""
+    match symbol.data.kind:
+        case "symmetric" | "spd":
+            return (a + a.swapaxes(-1, -2)) / 2
+        case "diagonal":
+            return a * np.eye(a.shape[-1])
+        case "lower":
+            return np.tril(a)
+        case "upper":
+            return np.triu(a)
+    return a
+
+
+def direction(symbol: Term, point: Point, rng: np.random.Generator) -> Array:
+    return project(symbol, rng.normal(size=[point.size(n) for n in symbol.data.family + symbol.shape]))
+
+
+def draw(symbol: Term, sizes: Point, rng: np.random.Generator, tame: bool = False) -> Array:
+    """A well-conditioned value. Unless `tame`, its signs and definiteness are as free as its kind allows."""
+    a = direction(symbol, sizes, rng)
+    n = a.shape[-2]
+    match symbol.data.kind:
+        case "positive":
+            return rng.uniform(0.5, 1.5, a.shape)
+        case "spd":
+            return np.asarray(a @ a.swapaxes(-1, -2) / n + 0.7 * np.eye(n))
+        case "orthogonal":
+            return np.asarray(np.linalg.qr(a)[0], dtype=float)
+    if symbol.is_square and not symbol.is_scalar:
+        signs = np.ones(n) if tame else rng.choice([-1.0, 1.0], n)
+        a = 0.6 * a / np.sqrt(n) + 1.5 * np.diag(signs)
+        return np.asarray(a)
+    return 0.1 + 0.3 * np.abs(a) if tame else 0.6 * a
+
+
+def random_point(
+    terms: Sequence[Term],
+    rng: np.random.Generator,
+    sizes: Mapping[Term, int] | None = None,
+    tame: bool = False,
+) -> Point:
+    """Values for everything in `terms`. A dimension that `sizes` leaves open is drawn from 2 to 5."""
+    found = symbols(*terms)
+    least = literal_extents(*terms)
+    dimensions = [symbol for symbol in found if symbol.data.kind == "dimension"]
+    chosen = {n: max((sizes or {}).get(n) or int(rng.integers(2, 6)), least.get(n, 1)) for n in dimensions}
+    frame = Point(chosen)
+    values = {symbol: draw(symbol, frame, rng, tame) for symbol in found if symbol not in chosen}
+    places = {i: rng.integers(frame.size(i.arg)) for term in terms for i in free_indices(term)}
+    return Point({**chosen, **values, **places})
+
+
+def is_regular(point: Point, terms: Sequence[Term], bound: float = 1e6) -> bool:
+    """Whether the terms are defined here, and moderate enough for finite differences."""
+    try:
+        with np.errstate(all="ignore"):
+            return all(np.abs(point.value(term)).max() < bound for term in terms)
+    except np.linalg.LinAlgError:
+        return False
+
+
+def regular_points(
+    terms: Sequence[Term], seed: int = 0, sizes: Mapping[Term, int] | None = None, tries: int = 200
+) -> Iterator[Point]:
+    """Random points at which all the terms are defined; every third try is a tame one."""
+    rng = np.random.default_rng(seed)
+    points = (random_point(terms, rng, sizes, tame=count % 3 == 2) for count in range(tries))
+    return (point for point in points if is_regular(point, terms))
+
+
+def close(a: Array, b: Array, tolerance: float = 1e-6) -> bool:
+    return a.shape == b.shape and bool(np.abs(a - b).max() <= tolerance * (1 + np.abs(b).max()))

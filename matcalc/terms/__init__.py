@@ -1,0 +1,1 @@
+"""The one immutable term type that every stage works on."""

@@ -1,0 +1,519 @@
+"""Constructors. They check shapes and do the bookkeeping that a lecturer leaves silent.
+
+That is: flattening, multiplying numbers, moving scalars to the front, dropping zeros and identities, and
+treating 1 x 1 as a scalar. They never reorder, collect or cancel: those are steps.
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from itertools import pairwise
+from typing import Literal, NoReturn
+
+from matcalc.errors import LimitError, MatcalcError, ShapeError
+from matcalc.limits import MAX_DIGITS, MAX_MATRIX_POWER
+from matcalc.terms.core import (
+    HALF,
+    MINUS_ONE,
+    ONE,
+    SCALAR,
+    TWO,
+    ZERO,
+    Declaration,
+    Kind,
+    Op,
+    Shape,
+    Term,
+    node,
+    number,
+)
+from matcalc.terms.text import brief, shape_text
+from matcalc.terms.walk import bare, base_and_exponent, factors, is_zero
+
+Along = Literal["rows", "columns"] | None
+_SCALAR_KINDS: dict[Kind, Kind] = {"positive": "positive", "spd": "positive", "dimension": "dimension"}
+
+
+def misfit(problem: str, *operands: Term) -> NoReturn:
+    shapes = " and ".join(f"{brief(term)} is {shape_text(term.shape)}" for term in operands)
+    raise ShapeError(f"{problem}: {shapes}")
+
+
+# Symbols and dimensions
+
+
+def symbol(name: str, shape: Shape = SCALAR, kind: Kind = "general", family: tuple[Term, ...] = ()) -> Term:
+    if shape == SCALAR:
+        kind = _SCALAR_KINDS.get(kind, "general")
+    return node("symbol", (), shape, Declaration(name, kind, shape, family))
+
+
+def dimension(name: str) -> Term:
+    return symbol(name, kind="dimension")
+
+
+def size(*parts: Term) -> Term:
+    """The product of dimensions, spelled the one way that lets `is` compare it."""
+    if len(parts) == 1 and parts[0].op == "symbol" and parts[0].data.kind == "dimension":
+        return parts[0]
+    product = mul(*map(bare, parts))
+    count, scalars, _ = factors(product)
+    powers: dict[Term, Fraction] = {}
+    for base, exponent in map(base_and_exponent, scalars):
+        whole = exponent.op == "number" and exponent.data.denominator == 1 and exponent.data > 0
+        if not (whole and base.op == "symbol" and base.data.kind == "dimension"):
+            count = Fraction(0)
+            break
+        powers[base] = powers.get(base, 0) + exponent.data
+    if count < 1 or count.denominator != 1 or not product.is_scalar:
+        raise ShapeError(
+            f"{brief(product)} is not a size: use a positive integer, a dimension's name, or their product"
+        )
+    return mul(number(count), *(power(n, number(powers[n])) for n in sorted(powers, key=lambda n: n.name)))
+
+
+def index(name: str, extent: Term) -> Term:
+    return node("index", (extent,), SCALAR, name)
+
+
+def named(name: str, body: Term) -> Term:
+    return node("named", (body,), body.shape, name)
+
+
+def _check_subscripts(owner: Term, subscripts: tuple[Term, ...], extents: tuple[Term, ...]) -> None:
+    if len(subscripts) != len(extents):
+        raise ShapeError(f"{brief(owner)} takes {len(extents)} indices, not {len(subscripts)}")
+    for place, extent in zip(subscripts, extents, strict=True):
+        if place.op == "index":
+            if place.arg is not extent:
+                raise ShapeError(
+                    f"{place.name} has {brief(place.arg)} values, but {brief(owner)} has {brief(extent)}"
+                )
+        elif place.op != "number" or place.data.denominator != 1 or place.data < 0:
+            raise MatcalcError(f"the index {brief(place)} of {brief(owner)} must be a name or 0, 1, 2, ...")
+        elif extent.op == "number" and place.data >= extent.data:
+            raise ShapeError(
+                f"{brief(owner)} has no index {place.data}: indices run from 0 to {extent.data - 1}"
+            )
+
+
+def member(family: Term, *subscripts: Term) -> Term:
+    _check_subscripts(family, subscripts, family.data.family)
+    return node("member", (family, *subscripts), family.shape)
+
+
+def entry(matrix: Term, *subscripts: Term) -> Term:
+    """An entry of a vector or a matrix; with one subscript, a row of a matrix."""
+    if len(subscripts) == 1 and not matrix.is_row and not matrix.is_column:
+        _check_subscripts(matrix, subscripts, (matrix.rows,))
+        return node("row", (matrix, *subscripts), (ONE, matrix.columns))
+    if matrix.is_row and not matrix.is_scalar:
+        return entry(transpose(matrix), *subscripts[::-1])
+    _check_subscripts(matrix, subscripts, matrix.shape[: 1 if len(subscripts) == 1 else 2])
+    if matrix.is_scalar:
+        return matrix
+    return node("entry", (matrix, *subscripts[: 1 if matrix.is_column else 2]), SCALAR)
+
+
+# Constant matrices
+
+
+def eye(n: Term) -> Term:
+    n = size(n)
+    return ONE if n is ONE else node("eye", (n,), (n, n))
+
+
+def ones(rows: Term, columns: Term = ONE) -> Term:
+    shape = (size(rows), size(columns))
+    return ONE if shape == SCALAR else node("ones", shape, shape)
+
+
+def zeros(rows: Term, columns: Term = ONE) -> Term:
+    shape = (size(rows), size(columns))
+    return ZERO if shape == SCALAR else node("zeros", shape, shape)
+
+
+def unit(place: Term, n: Term) -> Term:
+    _check_subscripts(eye(n), (place,), (n,))
+    return ONE if n is ONE else node("unit", (place, n), (n, ONE))
+
+
+def commutation(m: Term, n: Term) -> Term:
+    m, n = size(m), size(n)
+    both = size(m, n)
+    return eye(both) if ONE in (m, n) else node("commutation", (m, n), (both, both))
+
+
+# Sums and products
+
+
+def _common_shape(parts: tuple[Term, ...], verb: str) -> Shape:
+    first = None
+    for part in parts:
+        if not part.is_scalar:
+            if first is None:
+                first = part
+            elif part.shape != first.shape:
+                misfit(f"cannot {verb}", first, part)
+    return first.shape if first else SCALAR
+
+
+def add(*parts: Term) -> Term:
+    """A scalar among matrices is stored as that multiple of ones(...)."""
+    if len(parts) == 1:
+        return parts[0]
+    shape = _common_shape(parts, "add")
+    flat: list[Term] = []
+    for part in parts:
+        if part.shape != shape:
+            flat.extend(mul(c, ones(*shape)) for c in (part.args if part.op == "add" else (part,)))
+        elif part.op == "add":
+            flat.extend(part.args)
+        else:
+            flat.append(part)
+    flat = [part for part in flat if part is not ZERO and part.op != "zeros"]
+    if not flat:
+        return zeros(*shape)
+    return flat[0] if len(flat) == 1 else node("add", tuple(flat), shape)
+
+
+def neg(term: Term) -> Term:
+    return mul(MINUS_ONE, term)
+
+
+def sub(left: Term, right: Term) -> Term:
+    return add(left, neg(right))
+
+
+def _chain(links: list[Term], scalars: list[Term]) -> Term | None:
+    """Join conforming matrices, and move each run of them that is 1 x 1 to `scalars`."""
+    kept: list[Term] = []
+    start = None
+    for link in links:
+        if link.shape[0] is ONE:
+            start = len(kept)
+        kept.append(link)
+        if link.shape[1] is ONE and start is not None:
+            scalars.append(node("matmul", tuple(kept[start:]), SCALAR))
+            del kept[start:]
+            start = None
+    if len(kept) < 2:
+        return kept[0] if kept else None
+    return node("matmul", tuple(kept), (kept[0].shape[0], kept[-1].shape[1]))
+
+
+def mul(*parts: Term) -> Term:
+    """The product of scalars and of matrices that conform in the order given."""
+    if len(parts) == 1:
+        return parts[0]
+    coefficient = ONE
+    scalars: list[Term] = []
+    matrices: list[Term] = []
+    for part in parts:
+        for factor in part.args if part.op == "mul" else (part,):
+            if factor.op == "number":
+                if factor is not ONE:
+                    coefficient = factor if coefficient is ONE else number(coefficient.data * factor.data)
+            elif factor.is_scalar:
+                scalars.append(factor)
+            else:
+                matrices.append(factor)
+    matrix = matrices[0] if matrices else None
+    shape = (matrices[0].shape[0], matrices[-1].shape[1]) if matrices else SCALAR
+    for left, right in pairwise(matrices):
+        if left.shape[1] is not right.shape[0]:
+            misfit("cannot multiply", left, right)
+    if coefficient is ZERO or any(m.op == "zeros" for m in matrices):
+        return zeros(*shape)
+    if len(matrices) > 1:
+        links = [link for m in matrices if m.op != "eye" for link in (m.args if m.op == "matmul" else (m,))]
+        matrix = _chain(links or matrices[:1], scalars)
+    if coefficient is not ONE:
+        scalars.insert(0, coefficient)
+    if matrix is not None:
+        scalars.append(matrix)
+    if len(scalars) < 2:
+        return scalars[0] if scalars else ONE
+    return node("mul", tuple(scalars), shape)
+
+
+def scale(coefficient: Fraction | int, term: Term) -> Term:
+    return term if coefficient == 1 else mul(number(coefficient), term)
+
+
+def split(term: Term) -> tuple[tuple[Term, ...], Term | None]:
+    """The scalar factors of a term, and its matrix if it has one."""
+    parts = term.args if term.op == "mul" else (term,)
+    return (parts, None) if term.is_scalar else (parts[:-1], parts[-1])
+
+
+def divide(top: Term, bottom: Term) -> Term:
+    if not bottom.is_scalar:
+        misfit("the divisor of / must be a scalar (entry-wise division is ./)", top, bottom)
+    return mul(top, *(power(part, MINUS_ONE) for part in split(bottom)[0]))
+
+
+def hadamard(*parts: Term) -> Term:
+    shape = _common_shape(parts, "multiply entry by entry")
+    scalars: list[Term] = []
+    matrices: list[Term] = []
+    for outside, matrix in map(split, parts):
+        scalars.extend(outside)
+        if matrix is not None and matrix.op != "ones":
+            matrices.extend(matrix.args if matrix.op == "hadamard" else (matrix,))
+    if any(m.op == "zeros" for m in matrices):
+        return zeros(*shape)
+    if len(matrices) > 1:
+        return mul(*scalars, node("hadamard", tuple(matrices), shape))
+    return mul(*scalars, matrices[0] if matrices else ones(*shape))
+
+
+def kron(left: Term, right: Term) -> Term:
+    (first, a), (second, b) = split(left), split(right)
+    if a is None or b is None:
+        return mul(left, right)
+    shape = (size(a.rows, b.rows), size(a.columns, b.columns))
+    if is_zero(a) or is_zero(b):
+        return zeros(*shape)
+    return mul(*first, *second, eye(shape[0]) if a.op == b.op == "eye" else node("kron", (a, b), shape))
+
+
+def inner(left: Term, right: Term) -> Term:
+    """The sum of the products of corresponding entries."""
+    if left.is_row and not left.is_scalar:
+        return mul(right, transpose(left))
+    return tr(mul(transpose(left), right))
+
+
+# Powers and entry-wise functions
+
+
+def _number_power(base: Fraction, exponent: Fraction) -> Term | None:
+    if not base and exponent < 0:
+        raise MatcalcError("division by zero")
+    if base in (0, 1):
+        return number(base)
+    bits = max(abs(base.numerator), base.denominator).bit_length() - 1
+    if bits * abs(exponent) > 4 * MAX_DIGITS:
+        raise LimitError(f"{base}^{exponent} has more than the limit of {MAX_DIGITS} digits")
+    if exponent.denominator == 1:
+        return number(base**exponent.numerator)
+    if base < 0:
+        raise MatcalcError(f"({base})^({exponent}) is not a real number")
+    if exponent.denominator > 64:
+        return None
+    root = Fraction(*(round(part ** (1 / exponent.denominator)) for part in base.as_integer_ratio()))
+    return number(root**exponent.numerator) if root**exponent.denominator == base else None
+
+
+def power(base: Term, exponent: Term) -> Term:
+    """Entry by entry."""
+    if exponent is ONE:
+        return base
+    shape = _common_shape((base, exponent), "raise entry by entry")
+    if is_zero(exponent) or base is ONE or base.op == "ones":
+        return ones(*shape)
+    if exponent.op == "number":
+        if base.op == "number" and (exact := _number_power(base.data, exponent.data)):
+            return exact
+        if base.op == "zeros":
+            return mul(power(ZERO, exponent), base)
+        if exponent is MINUS_ONE and base.op == "pow" and base.args[1].op == "number":
+            return power(base.arg, neg(base.args[1]))
+    return node("pow", (base, exponent), shape)
+
+
+def sqrt(term: Term) -> Term:
+    return power(term, HALF)
+
+
+def is_integer(term: Term) -> bool:
+    match term.op:
+        case "number":
+            return bool(term.data.denominator == 1)
+        case "symbol":
+            return bool(term.data.kind == "dimension")
+        case "add" | "mul" | "named":
+            return all(map(is_integer, term.args))
+        case "pow":
+            base, exponent = term.args
+            return is_integer(base) and exponent.op == "number" and is_integer(exponent) and exponent.data > 0
+    return term.op == "index"
+
+
+def mpow(base: Term, exponent: Term) -> Term:
+    """The operator ^: a power of a scalar, or a repeated matrix product."""
+    if not exponent.is_scalar:
+        misfit("the exponent of ^ must be a scalar (the entry-wise power is .^)", base, exponent)
+    if base.is_scalar:
+        return power(base, exponent)
+    if not base.is_square:
+        misfit("a matrix power needs a square matrix (the entry-wise power is .^)", base)
+    if not is_integer(exponent):
+        raise MatcalcError(
+            f"the power {brief(exponent)} of the matrix {brief(base)} must be an integer or a dimension "
+            "(the entry-wise power is .^)"
+        )
+    if exponent.op == "number" and abs(exponent.data) > MAX_MATRIX_POWER:
+        raise LimitError(
+            f"the power {exponent.data} of {brief(base)} is past the limit of {MAX_MATRIX_POWER:,}"
+        )
+    if exponent is ONE or base.op == "eye":
+        return base
+    if exponent is ZERO:
+        return eye(base.rows)
+    return inv(base) if exponent is MINUS_ONE else node("mpow", (base, exponent), base.shape)
+
+
+def apply(name: str, term: Term) -> Term:
+    """A function of functions.FUNCTIONS, entry by entry."""
+    return node("apply", (term,), term.shape, name)
+
+
+def polygamma(order: Term, term: Term) -> Term:
+    if order.op != "number" or not is_integer(order) or not 0 <= order.data <= 100:
+        raise MatcalcError(f"the order {brief(order)} of polygamma must be an integer from 0 to 100")
+    if order.data < 2:
+        return apply("trigamma" if order.data else "digamma", term)
+    return node("polygamma", (order, term), term.shape)
+
+
+# Matrix operators
+
+
+def transpose(term: Term) -> Term:
+    if term.is_scalar or term.op == "eye":
+        return term
+    match term.op:
+        case "transpose":
+            return term.arg
+        case "mul":
+            return mul(*term.args[:-1], transpose(term.args[-1]))
+        case "zeros":
+            return zeros(term.columns, term.rows)
+        case "ones" if not term.is_column:
+            return ones(term.columns, term.rows)
+    return node("transpose", (term,), (term.columns, term.rows))
+
+
+def _of_square(op: Op, what: str, of_scalar: Callable[[Term], Term]) -> Callable[[Term], Term]:
+    def construct(term: Term) -> Term:
+        if term.is_scalar:
+            return of_scalar(term)
+        if not term.is_square:
+            misfit(f"{what} needs a square matrix", term)
+        if term.op == "zeros" and op in ("inv", "logdet", "chol"):
+            raise MatcalcError(f"{what} of a zero matrix does not exist")
+        if term.op == "zeros" and op in ("tr", "sym", "diagonal"):
+            return zeros(*shape_of(term))
+        return node(op, (term,), shape_of(term))
+
+    def shape_of(term: Term) -> Shape:
+        return (
+            SCALAR if op in ("tr", "det", "logdet") else (term.rows, ONE if op == "diagonal" else term.rows)
+        )
+
+    return construct
+
+
+tr = _of_square("tr", "the trace", lambda c: c)
+det = _of_square("det", "the determinant", lambda c: c)
+logdet = _of_square("logdet", "the log-determinant", lambda c: apply("log", c))
+inv = _of_square("inv", "the inverse", lambda c: power(c, MINUS_ONE))
+adj = _of_square("adj", "the adjugate", lambda c: ONE)
+chol = _of_square("chol", "the Cholesky factor", sqrt)
+sym = _of_square("sym", "the symmetric part", lambda c: c)
+diagonal = _of_square("diagonal", "the diagonal", lambda c: c)
+
+
+def pinv(term: Term) -> Term:
+    if term.is_scalar:
+        return inv(term)
+    if term.is_row or (term.rows.op == term.columns.op == "number" and term.rows.data < term.columns.data):
+        misfit("pinv needs full column rank, so no more columns than rows", term)
+    return node("pinv", (term,), (term.columns, term.rows))
+
+
+def tril(term: Term) -> Term:
+    return term if term.is_column or is_zero(term) else node("tril", (term,), term.shape)
+
+
+def triu(term: Term) -> Term:
+    return term if term.is_row or is_zero(term) else node("triu", (term,), term.shape)
+
+
+def diag(term: Term) -> Term:
+    """The diagonal matrix of a vector, or the diagonal of a matrix."""
+    if term.is_scalar or not (term.is_row or term.is_column):
+        return diagonal(term)
+    column = term if term.is_column else transpose(term)
+    shape = (column.rows, column.rows)
+    return zeros(*shape) if is_zero(column) else node("diag", (column,), shape)
+
+
+def vec(term: Term) -> Term:
+    if term.is_column or term.is_row:
+        return term if term.is_column else transpose(term)
+    length = size(*term.shape)
+    return zeros(length) if is_zero(term) else node("vec", (term,), (length, ONE))
+
+
+def _reduction(op: Op, term: Term) -> Term:
+    if is_zero(term):
+        return ZERO
+    if term.is_scalar:
+        return term if op == "total" else apply("abs", term)
+    return node(op, (term,), SCALAR)
+
+
+def total(term: Term) -> Term:
+    return _reduction("total", term)
+
+
+def norm(term: Term) -> Term:
+    return _reduction("norm", term)
+
+
+def norm1(term: Term) -> Term:
+    return _reduction("norm1", term)
+
+
+def _normalising(op: Op, term: Term, along: Along) -> Term:
+    if along and term.shape[along == "rows"] is ONE:
+        return ones(*term.shape) if op == "softmax" else term
+    if term.is_row:
+        return (
+            _normalising(op, term, "rows") if term.is_scalar else transpose(_normalising(op, vec(term), None))
+        )
+    if term.is_column:
+        along = None
+    elif along is None:
+        misfit(f"{op} of a matrix needs a direction, as in {op}(Z, rows) or {op}(Z, columns)", term)
+    reduced = (term.rows, ONE) if along == "rows" else (ONE, term.columns)
+    return node(op, (term,), term.shape if op == "softmax" else reduced, along)
+
+
+def softmax(term: Term, along: Along = None) -> Term:
+    return _normalising("softmax", term, along)
+
+
+def logsumexp(term: Term, along: Along = None) -> Term:
+    return _normalising("logsumexp", term, along)
+
+
+def summation(body: Term, over: Term) -> Term:
+    return body if is_zero(body) else node("sum", (body, over), body.shape)
+
+
+def d(term: Term) -> Term:
+    return node("d", (term,), term.shape)
+
+
+def equation(left: Term, right: Term) -> Term:
+    shape = _common_shape((left, right), "equate")
+    return node(
+        "equation", tuple(s if s.shape == shape else mul(s, ones(*shape)) for s in (left, right)), shape
+    )
+
+
+def square(term: Term) -> Term:
+    return power(term, TWO)

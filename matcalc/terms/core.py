@@ -1,0 +1,203 @@
+"""The term type. Terms are interned, so `is` compares them; `build` makes them."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+import zlib
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple, get_args
+
+from matcalc.errors import LimitError
+from matcalc.limits import MAX_DEPTH, MAX_DIGITS, MAX_OPERANDS, spend
+
+Op = Literal[
+    "number",  # data: a Fraction
+    "pi",
+    "symbol",  # data: a Declaration
+    "index",  # data: its name; args: (extent,). It runs from 0 to extent - 1
+    "member",  # (family symbol, *indices); an index is an "index" or a "number"
+    "named",  # data: its name; args: (body,)
+    "eye",  # (n,)
+    "ones",  # (rows, columns)
+    "zeros",  # (rows, columns)
+    "unit",  # (index, n): a column of eye(n)
+    "commutation",  # (m, n)
+    "entry",  # (column, i) or (matrix, i, j): a scalar
+    "row",  # (matrix, i)
+    "add",  # operands of one shape
+    "mul",  # an optional leading number, scalars, and at most one matrix, which is last
+    "matmul",  # a chain of matrices with no scalar inside it; the whole may be a scalar
+    "hadamard",  # matrices of one shape
+    "kron",  # (left, right)
+    "pow",  # (base, exponent), entry by entry; either may be a scalar
+    "mpow",  # (square matrix, integer exponent)
+    "apply",  # data: a name in functions.FUNCTIONS; args: (argument,)
+    "polygamma",  # (order of 2 or more, argument)
+    "transpose",
+    "inv",
+    "pinv",
+    "adj",
+    "chol",
+    "sym",
+    "tril",
+    "triu",
+    "diag",  # the diagonal matrix of a column
+    "diagonal",  # the diagonal of a square matrix, as a column
+    "vec",
+    "tr",
+    "det",
+    "logdet",
+    "total",  # the sum of all entries
+    "norm",
+    "norm1",
+    "softmax",  # data: None for a column, else "rows" or "columns" of a matrix
+    "logsumexp",  # data as for softmax; by rows it is a column, by columns a row
+    "sum",  # (body, index)
+    "d",  # the differential
+    "equation",  # (left, right)
+]
+BIT: dict[str, int] = {op: 1 << place for place, op in enumerate(get_args(Op))}
+
+Kind = Literal[
+    "general", "positive", "symmetric", "spd", "diagonal", "lower", "upper", "orthogonal", "dimension"
+]
+Shape = tuple["Term", "Term"]
+
+
+class Declaration(NamedTuple):
+    """What a symbol stands for. `family` holds the extent of each index of a family."""
+
+    name: str
+    kind: Kind
+    shape: Shape
+    family: tuple[Term, ...]
+
+
+class Term:
+    """One node. A dimension is itself a scalar term: a number, a dimension symbol or a product of these."""
+
+    __slots__ = (
+        *("__weakref__", "args", "data", "depth", "digest", "facts"),
+        *("free", "is_scalar", "op", "ops", "shape", "size"),
+    )
+    op: Op
+    args: tuple[Term, ...]
+    data: Any
+    shape: Shape
+    is_scalar: bool
+    free: frozenset[Term]  # symbols and unbound indices; unordered, so sort before showing them
+    ops: int  # the BIT of every operator at or below this node
+    size: int  # nodes, with shared parts counted each time
+    depth: int
+    digest: int  # of the structure alone: the same on every run
+    facts: dict[object, Any]  # a cache for pure functions of this term
+
+    @property
+    def rows(self) -> Term:
+        return self.shape[0]
+
+    @property
+    def columns(self) -> Term:
+        return self.shape[1]
+
+    @property
+    def arg(self) -> Term:
+        return self.args[0]
+
+    @property
+    def name(self) -> str:
+        """Of a symbol, a member, an index or a named term."""
+        if self.op == "member":
+            return self.arg.name
+        return str(self.data.name if self.op == "symbol" else self.data)
+
+    @property
+    def is_column(self) -> bool:
+        return self.shape[1] is ONE
+
+    @property
+    def is_row(self) -> bool:
+        return self.shape[0] is ONE
+
+    @property
+    def is_square(self) -> bool:
+        return self.shape[0] is self.shape[1]
+
+    def has(self, op: Op) -> bool:
+        return bool(self.ops & BIT[op])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.op == "number":
+            return number, (self.data,)
+        return node, (self.op, self.args, self.shape, self.data)
+
+    def __repr__(self) -> str:
+        label = self.name if self.op == "symbol" else self.data
+        parts = [repr(a) if a.size < 40 else "..." for a in self.args]
+        return f"{self.op if label is None else label}{'(' + ', '.join(parts) + ')' if parts else ''}"
+
+
+_table: weakref.WeakValueDictionary[tuple[Any, ...], Term] = weakref.WeakValueDictionary()
+_lock = threading.Lock()
+_NOTHING: frozenset[Term] = frozenset()
+
+
+def _digest(data: Any) -> int:
+    if isinstance(data, Declaration):
+        sizes = (size.digest for size in data.shape + data.family)
+        return hash((zlib.crc32(f"{data.name}:{data.kind}".encode()), *sizes))
+    return zlib.crc32(str(data).encode())
+
+
+def _create(key: tuple[Any, ...], op: Op, args: tuple[Term, ...], shape: Shape | None, data: Any) -> Term:
+    term = Term()
+    free, ops, size, depth = _NOTHING, BIT[op], 1, 0
+    for arg in args:
+        if not arg.free <= free:
+            free = free | arg.free if free else arg.free
+        ops |= arg.ops
+        size += arg.size
+        if arg.depth > depth:
+            depth = arg.depth
+    if depth >= MAX_DEPTH:
+        raise LimitError(f"a term is nested more deeply than the limit of {MAX_DEPTH}")
+    if len(args) > MAX_OPERANDS:
+        raise LimitError(f"a sum or product has more than the limit of {MAX_OPERANDS:,} operands")
+    spend(8 + len(free) // 16)
+    if op in ("symbol", "index"):
+        free |= {term}
+    elif op == "sum":
+        free -= {args[1]}
+    term.op, term.args, term.data = op, args, data
+    term.shape = shape or (term, term)
+    term.is_scalar = shape is None or (shape[0] is ONE and shape[1] is ONE)
+    term.free, term.ops, term.size, term.depth, term.facts = free, ops, size, depth + 1, {}
+    term.digest = hash((BIT[op], 0 if data is None else _digest(data), *[arg.digest for arg in args]))
+    with _lock:
+        return _table.setdefault(key, term)
+
+
+def node(op: Op, args: tuple[Term, ...], shape: Shape, data: Any = None) -> Term:
+    """The term with exactly these parts, unchecked."""
+    spend(1 + len(args))
+    key = (op, args, data)
+    return _table.get(key) or _create(key, op, args, shape, data)
+
+
+_LARGEST = 10**MAX_DIGITS
+
+
+def number(value: Fraction | int) -> Term:
+    key = (value.numerator, value.denominator)
+    if found := _table.get(key):
+        return found
+    if abs(key[0]) > _LARGEST or key[1] > _LARGEST:
+        raise LimitError(f"a number has more than the limit of {MAX_DIGITS} digits")
+    return _create(key, "number", (), SCALAR, Fraction(value))
+
+
+ONE = _create((1, 1), "number", (), None, Fraction(1))
+SCALAR: Shape = (ONE, ONE)
+ZERO, TWO, MINUS_ONE, HALF = number(0), number(2), number(-1), number(Fraction(1, 2))
+PI = node("pi", (), SCALAR)

@@ -1,0 +1,83 @@
+"""The entry-wise functions: one table for the readers, the printers, the chain rule and the back ends."""
+
+from typing import Literal, NamedTuple
+
+# A dotted path and its arguments, in which "x" stands for the array.
+Call = tuple[str | float, ...]
+
+
+class Function(NamedTuple):
+    derivative: str  # in the text notation, as a function of the matrix x
+    numpy: Call  # JAX has the same names under jax.numpy and jax.scipy.special
+    torch: Call
+    sympy: str | None = None  # SymPy's class for it, where there is one
+    spellings: tuple[str, ...] = ()  # what other notations call it
+    sign: Literal["positive", "nonnegative", "same"] | None = None  # of its values; "same" as x
+    parity: Literal["even", "odd"] | None = None
+    smooth: Literal["nonzero", "positive", "inside"] | None = None  # where it has a derivative; inside ±1
+
+
+def _plain(name: str, derivative: str, sympy: str | None = None) -> Function:
+    """A function that NumPy and PyTorch both call `name`."""
+    return Function(derivative, (f"numpy.{name}", "x"), (f"torch.{name}", "x"), sympy or name)
+
+
+def _special(name: str, derivative: str, sympy: str | None = None) -> Function:
+    """A function that scipy.special and torch.special both call `name`."""
+    return Function(derivative, (f"scipy.special.{name}", "x"), (f"torch.special.{name}", "x"), sympy)
+
+
+FUNCTIONS: dict[str, Function] = {
+    "exp": _plain("exp", "exp(x)")._replace(sign="positive"),
+    "log": _plain("log", "1./x")._replace(spellings=("ln",), smooth="positive"),
+    "sin": _plain("sin", "cos(x)")._replace(parity="odd"),
+    "cos": _plain("cos", "-sin(x)")._replace(parity="even"),
+    "tan": _plain("tan", "1 + tan(x).^2")._replace(parity="odd"),
+    "arcsin": _plain("arcsin", "1./sqrt(1 - x.^2)", "asin")._replace(
+        spellings=("asin",), parity="odd", smooth="inside"
+    ),
+    "arccos": _plain("arccos", "-1./sqrt(1 - x.^2)", "acos")._replace(spellings=("acos",), smooth="inside"),
+    "arctan": _plain("arctan", "1./(1 + x.^2)", "atan")._replace(
+        spellings=("atan",), sign="same", parity="odd"
+    ),
+    "sinh": _plain("sinh", "cosh(x)")._replace(sign="same", parity="odd"),
+    "cosh": _plain("cosh", "sinh(x)")._replace(sign="positive", parity="even"),
+    "tanh": _plain("tanh", "1 - tanh(x).^2")._replace(sign="same", parity="odd"),
+    "abs": _plain("abs", "sign(x)", "Abs")._replace(
+        spellings=("Abs", "fabs", "absolute"), sign="nonnegative", parity="even", smooth="nonzero"
+    ),
+    "sign": _plain("sign", "0*x")._replace(spellings=("sgn",), sign="same", parity="odd", smooth="nonzero"),
+    "relu": Function(
+        "heaviside(x)",
+        ("numpy.maximum", "x", 0.0),
+        ("torch.relu", "x"),
+        spellings=("ReLU",),
+        sign="nonnegative",
+        smooth="nonzero",
+    ),
+    "heaviside": Function(
+        "0*x",
+        ("numpy.heaviside", "x", 0.5),
+        ("torch.heaviside", "x", 0.5),
+        "Heaviside",
+        spellings=("Heaviside",),
+        sign="nonnegative",
+        smooth="nonzero",
+    ),
+    "sigmoid": _special("expit", "sigmoid(x).*(1 - sigmoid(x))")._replace(
+        spellings=("expit", "logistic"), sign="positive"
+    ),
+    "softplus": Function(
+        "sigmoid(x)", ("numpy.logaddexp", 0.0, "x"), ("torch.logaddexp", 0.0, "x"), sign="positive"
+    ),
+    "erf": _special("erf", "2/sqrt(pi)*exp(-x.^2)", "erf")._replace(sign="same", parity="odd"),
+    "loggamma": _special("gammaln", "digamma(x)", "loggamma")._replace(spellings=("gammaln", "lgamma")),
+    "digamma": _special("digamma", "trigamma(x)", "digamma"),
+    "trigamma": Function(
+        "polygamma(2, x)",
+        ("scipy.special.polygamma", 1, "x"),
+        ("torch.special.polygamma", 1, "x"),
+        "trigamma",
+        sign="positive",
+    ),
+}

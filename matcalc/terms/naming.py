@@ -1,0 +1,103 @@
+"""Naming long repeated parts, so that a term prints in space that grows with its distinct parts."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from matcalc.terms import build
+from matcalc.terms.core import HALF, MINUS_ONE, ONE, Term, node
+from matcalc.terms.text import TextPrinter, declarations
+from matcalc.terms.walk import cached, fresh, names, subterms, symbols
+
+_SILENT = (
+    "add",
+    "mul",
+    "matmul",
+    "hadamard",
+    "pow",
+    "mpow",
+    "transpose",
+    "member",
+    "entry",
+    "row",
+    "equation",
+)
+LONG = 40  # a repeated part this long is named wherever it is printed
+
+
+@cached
+def length(term: Term) -> int:
+    """How long a term reads: its names and numbers, with a named part as one name."""
+    if term.op == "number":
+        return 1 if term.data.denominator == 1 or abs(term.data.numerator) == 1 else 2
+    if term.op in ("named", "index") or not term.args:
+        return 1
+    if term.op == "pow" and term.args[1] is HALF:
+        return 1 + length(term.arg)
+    own = term.op not in _SILENT
+    if term.op == "add":
+        return sum(1 if arg.op == "ones" else length(arg) - _ones_length(arg) for arg in term.args)
+    if term.op in ("mul", "hadamard"):
+        reciprocals = sum(arg.op == "pow" and arg.args[1] is MINUS_ONE for arg in term.args)
+        own = reciprocals == len(term.args)
+        return own + sum(length(arg) for arg in term.args if arg is not MINUS_ONE) - reciprocals
+    return own + sum(length(arg) for arg in term.args if arg is not ONE)
+
+
+def _ones_length(term: Term) -> int:
+    last = term.args[-1] if term.op == "mul" else term
+    return length(last) - (term.args[:-1] == (MINUS_ONE,)) if last.op == "ones" else 0
+
+
+def _uses(terms: Sequence[Term]) -> Counter[Term]:
+    """How many places hold each node; holding its transpose counts as holding it."""
+    holders = [part.args for part in subterms(*terms) if part.op != "transpose"]
+    return Counter(arg.arg if arg.op == "transpose" else arg for args in (*holders, terms) for arg in args)
+
+
+def _letters(term: Term) -> str:
+    """Customary letters for a part of this shape and form."""
+    if term.op == "softmax" or (term.op == "apply" and term.data == "sigmoid"):
+        return "spq" if term.is_column else "SPQ"
+    if term.is_scalar:
+        return "stcab"
+    if term.is_column or term.is_row:
+        return "hzuv" if term.op == "apply" else "ruvz" if term.op == "add" else "uvzg"
+    return {"inv": "WPMQ", "chol": "LRM", "sum": "SMT", "apply": "HEM"}.get(term.op, "MCRET")
+
+
+def name_repeats(terms: Sequence[Term], taken: set[str], shortest: int = LONG) -> list[Term]:
+    """Name each part of at least that length where a name saves space. `taken` gains the new names.
+
+    Two different parts never keep one name, and no part keeps the name of a symbol.
+    """
+    uses = _uses(terms)
+    taken |= names(*terms)
+    owners = {
+        part.name: part for part in (*symbols(*terms), *subterms(*terms)) if part.op in ("symbol", "index")
+    }
+    done: dict[Term, Term] = {}
+    for part in subterms(*terms):
+        args = tuple(done[arg] for arg in part.args)
+        new = part if args == part.args else node(part.op, args, part.shape, part.data)
+        if part.op == "named":
+            if owners.setdefault(part.name, part) is not part:
+                new = build.named(fresh([part.name], taken), new.arg)
+        elif uses[part] > 1 and part.op != "equation":
+            size, count = length(new), uses[part]
+            if size >= (LONG if part.has("d") else shortest) and size * count > size + count + 1:
+                new = build.named(fresh(_letters(part), taken), new)
+        done[part] = new
+    return [done[term] for term in terms]
+
+
+def definitions(*terms: Term) -> list[Term]:
+    """The named parts, each after those that it uses."""
+    return [part for part in subterms(*terms) if part.op == "named"]
+
+
+def text(term: Term, declare: bool = False) -> str:
+    """A term in the strict notation, after the definitions of its named parts."""
+    (term,) = name_repeats([term], set())
+    show = TextPrinter()
+    statements = [f"{part.name} = {show(part.arg)}" for part in definitions(term)]
+    return "; ".join([*(declarations(term) if declare else ()), *statements, show(term)])

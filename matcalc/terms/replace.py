@@ -1,0 +1,79 @@
+"""Making a term again with other operands."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.walk import fresh, names, subterms
+
+INDEX_NAMES = "ijklstuv"
+_WORTH_A_NAME = 24
+
+_CONSTRUCTORS: dict[str, Callable[..., Term]] = {
+    "matmul": build.mul,
+    "pow": build.power,
+    "row": build.entry,
+    "sum": build.summation,
+}
+
+
+def rebuild(term: Term, args: Sequence[Term]) -> Term:
+    """The same operator on other operands."""
+    if tuple(args) == term.args:
+        return term
+    match term.op:
+        case "apply":
+            return build.apply(term.data, *args)
+        case "index":
+            return build.index(term.data, *args)
+        case "softmax":
+            return build.softmax(args[0], term.data)
+        case "logsumexp":
+            return build.logsumexp(args[0], term.data)
+        case "named":  # the name now means something else: keep it only to stop the term growing
+            return build.named(term.data, *args) if args[0].size > _WORTH_A_NAME else args[0]
+    constructor: Callable[..., Term] = _CONSTRUCTORS.get(term.op) or getattr(build, term.op)
+    return constructor(*args)
+
+
+def transform(term: Term, change: Callable[[Term], Term]) -> Term:
+    """Apply `change` to every node, operands first."""
+    done: dict[Term, Term] = {}
+    for part in subterms(term):
+        done[part] = change(rebuild(part, [done[arg] for arg in part.args]))
+    return done[term]
+
+
+def substitute(term: Term, changes: Mapping[Term, Term]) -> Term:
+    """Replace subterms, all at once. A sum keeps its own index apart from those that come in."""
+    done = dict(changes)
+    touched = frozenset().union(*(old.free for old in changes)) if all(old.free for old in changes) else None
+    incoming = {i.name for old, new in changes.items() for i in new.free - old.free if i.op == "index"}
+
+    def visit(part: Term) -> Term:
+        if part in done:
+            return done[part]
+        if touched is not None and touched.isdisjoint(part.free):
+            return part
+        if part.op == "sum" and (part.args[1] in changes or part.args[1].name in incoming):
+            apart = reindex(part, names(part, *changes, *changes.values()))
+            done[part] = build.summation(*map(visit, apart.args))
+        else:
+            done[part] = rebuild(part, [visit(arg) for arg in part.args])
+        return done[part]
+
+    return visit(term)
+
+
+def reindex(term: Term, taken: set[str]) -> Term:
+    """A sum, over an index whose name is not in `taken`."""
+    body, old = term.args
+    new = build.index(fresh(INDEX_NAMES, taken), old.arg)
+    return build.summation(substitute(body, {old: new}), new)
+
+
+def unnamed(term: Term) -> Term:
+    """With every named part written out."""
+    return (
+        transform(term, lambda part: part.arg if part.op == "named" else part) if term.has("named") else term
+    )

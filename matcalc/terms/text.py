@@ -1,0 +1,241 @@
+"""The strict text notation, and the layout of sums and products that every printer shares."""
+
+from decimal import Context
+from enum import IntEnum
+from fractions import Fraction
+from typing import NamedTuple
+
+from matcalc.limits import MAX_DIGITS
+from matcalc.terms.core import HALF, ONE, SCALAR, Shape, Term, node, number
+from matcalc.terms.walk import base_and_exponent, factors, is_negated, subterms, symbols
+
+
+class Level(IntEnum):
+    """How tightly printed text binds."""
+
+    SUM = 0
+    ENTRYWISE = 1
+    PRODUCT = 2
+    POWER = 3
+    ATOM = 4
+
+
+class Printed(NamedTuple):
+    text: str
+    level: Level
+
+
+def decimal(value: Fraction) -> str | None:
+    """The digits of a fraction that people would write as a decimal, such as 0.3 or 1e-8."""
+    if value.denominator % 5 or value.denominator == 5 or 10**MAX_DIGITS % value.denominator:
+        return None
+    return str(Context(prec=2 * MAX_DIGITS).divide(value.numerator, value.denominator)).lower()
+
+
+def over_and_under(parts: tuple[Term, ...]) -> tuple[list[Term], list[Term]]:
+    """Scalar or entry-wise factors, sorted to the two sides of a fraction bar."""
+    over, under = [], []
+    for part in parts:
+        base, exponent = base_and_exponent(part)
+        if exponent.op != "number" or exponent.data >= 0:
+            over.append(part)
+        elif exponent.data == -1:
+            under.append(base)
+        else:
+            under.append(node("pow", (base, number(-exponent.data)), part.shape))
+    return over, under
+
+
+def as_fraction(term: Term) -> tuple[list[Term], list[Term], Term | None]:
+    """A product without its sign: the scalars over and under the bar, and its matrix."""
+    coefficient, scalars, matrix = factors(term)
+    over, under = over_and_under(scalars)
+    top = abs(coefficient) if decimal(coefficient) else Fraction(abs(coefficient.numerator))
+    if top != 1:
+        over.insert(0, number(top))
+    if top != abs(coefficient):
+        under.insert(0, number(coefficient.denominator))
+    return over, under, matrix
+
+
+def constant_entry(term: Term) -> Term | None:
+    """The scalar c, if the term is c*ones(...)."""
+    if term.op == "ones":
+        return ONE
+    if term.op != "mul" or term.args[-1].op != "ones":
+        return None
+    return term.arg if len(term.args) == 2 else node("mul", term.args[:-1], SCALAR)
+
+
+def without_ones(parts: tuple[Term, ...]) -> tuple[Term, ...]:
+    """The operands of a sum, with c*ones(...) as c wherever another operand gives the shape."""
+    entries = [constant_entry(part) for part in parts]
+    return parts if all(entries) else tuple(c or part for c, part in zip(entries, parts, strict=True))
+
+
+class TextPrinter:
+    """Prints the operator `op` by the method `_op`, or else as a call. A named part prints as its name."""
+
+    def __init__(self) -> None:
+        self._done: dict[Term, Printed] = {}
+
+    def printed(self, term: Term) -> Printed:
+        if term not in self._done:
+            self._done[term] = getattr(self, f"_{term.op}", self.call)(term)
+        return self._done[term]
+
+    def __call__(self, term: Term, level: Level = Level.SUM) -> str:
+        """The text of a term, in brackets unless it binds at least as tightly as `level`."""
+        text, own = self.printed(term)
+        return text if own >= level else self.bracket(text)
+
+    def bracket(self, text: str) -> str:
+        return f"({text})"
+
+    def call(self, term: Term, name: str | None = None, args: tuple[Term, ...] | None = None) -> Printed:
+        return Printed(f"{name or term.op}({', '.join(map(self, args or term.args))})", Level.ATOM)
+
+    def _number(self, term: Term) -> Printed:
+        digits = decimal(term.data) or str(term.data)
+        return Printed(digits, Level.SUM if term.data < 0 else Level.PRODUCT if "/" in digits else Level.ATOM)
+
+    def _pi(self, term: Term) -> Printed:
+        return Printed("pi", Level.ATOM)
+
+    def _symbol(self, term: Term) -> Printed:
+        return Printed(term.name, Level.ATOM)
+
+    def _index(self, term: Term) -> Printed:
+        return self._symbol(term)
+
+    def _named(self, term: Term) -> Printed:
+        return self._symbol(term)
+
+    def _member(self, term: Term) -> Printed:
+        return Printed(f"{self(term.arg, Level.ATOM)}[{', '.join(map(self, term.args[1:]))}]", Level.ATOM)
+
+    def _entry(self, term: Term) -> Printed:
+        return self._member(term)
+
+    def _row(self, term: Term) -> Printed:
+        return self._member(term)
+
+    def _unit(self, term: Term) -> Printed:
+        return Printed(f"eye({self(term.args[1])})[{self(term.arg)}]'", Level.POWER)
+
+    def _ones(self, term: Term) -> Printed:
+        return self.call(term, args=term.args[:1] if term.is_column else term.args)
+
+    def _zeros(self, term: Term) -> Printed:
+        return self._ones(term)
+
+    def _add(self, term: Term) -> Printed:
+        first, *rest = (self(part) for part in without_ones(term.args))
+        return Printed(first + "".join(f" - {t[1:]}" if t[0] == "-" else f" + {t}" for t in rest), Level.SUM)
+
+    def _mul(self, term: Term) -> Printed:
+        over, under, matrix = as_fraction(term)
+        crowded = matrix is not None or sum(part.op == "matmul" for part in over) > 1
+        top = [self(part, Level.POWER if crowded else Level.PRODUCT) for part in over]
+        level = Level.PRODUCT
+        if matrix is not None:
+            level = min(level, max(self.printed(matrix).level, Level.ENTRYWISE))
+            top.append(self(matrix, Level.ENTRYWISE))
+            if len(top) > 1 and top[-1].startswith("1./"):
+                top[-2:] = [top[-2] + top[-1][1:]]
+        text = "*".join(top) or "1"
+        if under:
+            bottom = "*".join(self(part, Level.POWER) for part in under)
+            text += f"/({bottom})" if len(under) > 1 else f"/{bottom}"
+        return Printed(f"-{text}", Level.SUM) if is_negated(term) else Printed(text, level)
+
+    def _matmul(self, term: Term) -> Printed:
+        return Printed("*".join(self(part, Level.POWER) for part in term.args), Level.PRODUCT)
+
+    def _hadamard(self, term: Term) -> Printed:
+        over, under = over_and_under(term.args if term.op == "hadamard" else (term,))
+        top = ".*".join(self(part, Level.POWER) for part in over) or "1"
+        return Printed(top + "".join(f"./{self(part, Level.POWER)}" for part in under), Level.ENTRYWISE)
+
+    def _pow(self, term: Term) -> Printed:
+        if term.args[1] is HALF:
+            return self.call(term, "sqrt", term.args[:1])
+        if over_and_under((term,))[1]:
+            return self._mul(term) if term.is_scalar else self._hadamard(term)
+        return self._raised(term, "^" if term.is_scalar else ".^")
+
+    def _mpow(self, term: Term) -> Printed:
+        return self._raised(term, "^")
+
+    def _raised(self, term: Term, sign: str) -> Printed:
+        base, exponent = term.args
+        whole = exponent.op == "number" and exponent.data.denominator == 1
+        top = self(exponent, Level.SUM if whole else Level.ATOM)
+        return Printed(f"{self(base, Level.ATOM)}{sign}{top}", Level.POWER)
+
+    def _transpose(self, term: Term) -> Printed:
+        return Printed(f"{self(term.arg, Level.ATOM)}'", Level.POWER)
+
+    def _apply(self, term: Term) -> Printed:
+        return self.call(term, term.data)
+
+    def _diagonal(self, term: Term) -> Printed:
+        return self.call(term, "diag")
+
+    def _total(self, term: Term) -> Printed:
+        return self.call(term, "sum")
+
+    def _softmax(self, term: Term) -> Printed:
+        along = f", {term.data}" if term.data else ""
+        return Printed(f"{term.op}({self(term.arg)}{along})", Level.ATOM)
+
+    def _logsumexp(self, term: Term) -> Printed:
+        return self._softmax(term)
+
+    def _sum(self, term: Term) -> Printed:
+        body, index = term.args
+        ranged = index in body.free and any(
+            part.op in ("member", "entry", "row") and part.arg.op == "symbol" and index in part.args[1:]
+            for part in subterms(body)
+        )
+        return self.call(term, args=term.args if ranged else (body, index, index.arg))
+
+    def _equation(self, term: Term) -> Printed:
+        return Printed(" == ".join(map(self, term.args)), Level.SUM)
+
+
+def brief(term: Term) -> str:
+    """A term for a message: its named parts stay closed, and a long one is cut."""
+    if term.size > 2_000 and not term.has("named"):
+        return f"a long {term.op}(...)"
+    text = TextPrinter()(term)
+    return text if len(text) <= 200 else f"{text[:197]}..."
+
+
+def shape_text(shape: Shape) -> str:
+    return "a scalar" if shape == SCALAR else " x ".join(TextPrinter()(n, Level.PRODUCT) for n in shape)
+
+
+def kind_text(symbol: Term) -> str:
+    """The right side of a declaration, such as `spd(n)`."""
+    kind = symbol.data.kind
+    rows, columns = map(TextPrinter(), symbol.shape)
+    if symbol.is_scalar:
+        return "scalar" if kind == "general" else str(kind)
+    if kind not in ("general", "positive"):
+        return f"{kind}({rows})"
+    if symbol.is_column:
+        return f"{'vector' if kind == 'general' else kind}({rows})"
+    return f"{'matrix' if kind == 'general' else kind}({rows}, {columns})"
+
+
+def declaration(symbol: Term) -> str:
+    family = f"[{', '.join(map(TextPrinter(), symbol.data.family))}]" if symbol.data.family else ""
+    return f"{symbol.name}{family}: {kind_text(symbol)}"
+
+
+def declarations(*terms: Term) -> list[str]:
+    """What a reader needs to know the symbols of these terms. A size in a shape declares itself."""
+    found = symbols(*terms)
+    sizes = {size for symbol in found for n in symbol.shape + symbol.data.family for size in n.free}
+    return [declaration(symbol) for symbol in found if symbol not in sizes]
