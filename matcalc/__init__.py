@@ -1,5 +1,39 @@
-"""Matrix calculus, step by step."""
+"""Matrix calculus, step by step.
 
-from matcalc.errors import MatcalcError
+>>> import matcalc as mc
+>>> mc.gradient("A: symmetric(n); x: vector(n); x'*A*x", "x").result
+2*A*x
+"""
 
-__all__ = ["MatcalcError"]
+from importlib import import_module
+from typing import Any
+
+from matcalc.errors import LimitError, MatcalcError, NoOptimumError, NotationError, ShapeError
+
+# Each name loads at its first use: SymPy and NumPy take longer to import than most derivations take.
+_HOMES = {
+    "api.derive": "parse gradient derivative differential hessian hvp vjp maximize minimize simplify",
+    "api.derivation": "Derivation Step",
+    "api.display": "text latex",
+    "api.code": "lambdify source objective",
+    "api.checks": "check from_definition partials",
+    "bridge.symbols": "named",
+    "bridge.constructors": "dimension vector matrix positive symmetric spd diagonal lower upper orthogonal "
+    "family summation scalar entrywise adj chol diag logdet norm norm1 pinv sym total tril triu vec "
+    "commutation softmax logsumexp sigmoid softplus relu d",
+}
+_HOME = {name: module for module, names in _HOMES.items() for name in names.split()}
+
+__all__ = ["LimitError", "MatcalcError", "NoOptimumError", "NotationError", "ShapeError"]
+__all__ += list(_HOME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME:
+        raise AttributeError(f"module 'matcalc' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"matcalc.{_HOME[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,114 @@
+"""A derivation as callers see it. Its SymPy forms are made when they are first asked for."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from matcalc.limits import guarded
+from matcalc.steps import Line, Working, plain
+from matcalc.terms import build
+from matcalc.terms.core import Term
+
+if TYPE_CHECKING:
+    from matcalc.bridge.outward import Outward
+
+
+class Derivation:
+    """A result with the steps that led to it. `print` shows them, and a notebook typesets them."""
+
+    def __init__(self, working: Working, originals: Mapping[str, Any] | None = None) -> None:
+        self.working = working
+        self.originals = originals or {}  # the caller's own SymPy symbols, by name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Derivation, (self.working, self.originals)
+
+    @cached_property
+    def _outward(self) -> "Outward":
+        from matcalc.bridge.outward import Outward
+
+        return Outward(self.originals)
+
+    def _expression(self, term: Term) -> Any:
+        with guarded():
+            return self._outward(term)
+
+    @cached_property
+    def result(self) -> Any:
+        """A SymPy expression; for several variables or an optimum, a dict of them by name."""
+        results = {key: self._expression(term) for key, term in self.working.results.items()}
+        return results if self.working.several else next(iter(results.values()))
+
+    @cached_property
+    def steps(self) -> list["Step"]:
+        steps = []
+        for section in self.working.sections:
+            before = section.function
+            for line in section.lines:
+                steps.append(Step(self, line, before))
+                before = line.term
+        return steps
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the result relies on beyond the declarations."""
+        return [plain(assumption.phrase) for assumption in self.working.assumptions]
+
+    @property
+    def proved(self) -> str | None:
+        """Of an optimum: "global" or "local"."""
+        return self.working.proved
+
+    @cached_property
+    def multipliers(self) -> dict[str, Any]:
+        """The value of each Lagrange multiplier, by name."""
+        return {name.name: self._expression(value) for name, value in self.working.multipliers.items()}
+
+    def _rendered(self, format: str) -> str:
+        from matcalc.printing.render import Options, render
+
+        with guarded():
+            return render(self.working, format, Options())
+
+    def __repr__(self) -> str:
+        return self._rendered("text").rstrip("\n")
+
+    def _repr_markdown_(self) -> str:
+        return self._rendered("markdown")
+
+
+class Step:
+    """One line of a derivation, or one of the single identities behind a line."""
+
+    def __init__(self, derivation: Derivation, line: Line, before: Term | None = None) -> None:
+        self._derivation, self._line, self._before = derivation, line, before
+        self.rule = line.rule
+        self.kind = line.kind
+
+    @property
+    def expr(self) -> Any:
+        """The whole line after the step."""
+        return self._derivation._expression(self._line.term)
+
+    @property
+    def reason(self) -> str:
+        return plain(self._line.reason)
+
+    @cached_property
+    def substeps(self) -> list["Step"]:
+        return [Step(self._derivation, line) for line in self._line.substeps]
+
+    @property
+    def position(self) -> tuple[int, ...]:
+        """The path through `expr.args` to the part that changed; empty where the whole line did."""
+        from matcalc.bridge.outward import changed_position
+
+        if self._before is None:
+            return ()
+        with guarded():
+            first_differential = self.kind == "differential" and not self._before.has("d")
+            before = build.d(self._before) if first_differential else self._before
+            return changed_position(self._derivation._expression(before), self.expr)
+
+    def __repr__(self) -> str:
+        return f"<Step {self.rule} ({self.kind}): {plain((self._line.term,))}>"

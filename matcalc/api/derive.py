@@ -1,0 +1,115 @@
+"""The calls that derive. A problem is text, a SymPy expression, or a derivation whose result is meant."""
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from matcalc.api.derivation import Derivation
+from matcalc.api.inputs import Given, listed
+from matcalc.limits import guarded
+from matcalc.steps import Task
+from matcalc.terms.core import Term
+
+if TYPE_CHECKING:
+    from matcalc.book.rules import Book
+
+File = str | PathLike[str]
+Rules = File | list[File] | tuple[File, ...] | None
+
+
+def rule_book(rules: Rules = None) -> "Book":
+    """The standard book, with the identities in the caller's own files."""
+    from matcalc.book.rules import extended, standard
+
+    files = listed(rules)
+    return extended(files) if files else standard()
+
+
+def _expression(term: Term, given: Given) -> Any:
+    from matcalc.bridge.outward import Outward
+
+    return Outward(given.originals)(term)
+
+
+def parse(text: Any) -> Any:
+    """A problem's expression in SymPy, whose symbols keep their declarations."""
+    with guarded():
+        given = Given(text)
+        return _expression(given.problem.term, given)
+
+
+def simplify(problem: Any, *, rules: Rules = None) -> Any:
+    """The short form of an expression, in SymPy."""
+    from matcalc.simplify.shorten import simplify as shorten
+
+    with guarded():
+        given = Given(problem)
+        return _expression(shorten(given.problem.term, rule_book(rules)), given)
+
+
+def _derive(task: Task, problem: Any, wrt: Any, rules: Rules, direction: Any = None) -> Derivation:
+    from matcalc.calculus.tasks import derive
+
+    with guarded():
+        given = Given(problem)
+        variables, several = given.variables(wrt)
+        like = variables[0] if task == "hvp" else given.problem.term
+        along = given.direction(direction, like.shape) if task in ("hvp", "vjp") else None
+        working = derive(
+            task, given.problem, variables, several=several, book=rule_book(rules), direction=along
+        )
+        return Derivation(working, given.originals)
+
+
+def gradient(problem: Any, wrt: Any, *, rules: Rules = None) -> Derivation:
+    """The gradient of a scalar, in the shape and structure of the variable.
+
+    `wrt` is a name, a symbol, a member such as "mu[j]" or an inverse such as "inv(Sigma)". A list asks for
+    several, and `.result` is then a dict. `rules` names files of further identities.
+    """
+    return _derive("gradient", problem, wrt, rules)
+
+
+def derivative(problem: Any, wrt: Any, *, rules: Rules = None) -> Derivation:
+    """The derivative: a row for a scalar by a vector, and in general the Jacobian."""
+    return _derive("derivative", problem, wrt, rules)
+
+
+def differential(problem: Any, wrt: Any, *, rules: Rules = None) -> Derivation:
+    """The differential, with d(...) on the variables alone."""
+    return _derive("differential", problem, wrt, rules)
+
+
+def hessian(problem: Any, wrt: Any, *, rules: Rules = None) -> Derivation:
+    """The symmetric matrix of a scalar's second derivatives, by vec of the variable."""
+    return _derive("hessian", problem, wrt, rules)
+
+
+def hvp(problem: Any, wrt: Any, direction: Any = "v", *, rules: Rules = None) -> Derivation:
+    """The change of the gradient along `direction`, a name that need not be declared."""
+    return _derive("hvp", problem, wrt, rules, direction)
+
+
+def vjp(problem: Any, wrt: Any, direction: Any = "g", *, rules: Rules = None) -> Derivation:
+    """The backward pass: the gradient of a loss whose gradient by this expression is `direction`."""
+    return _derive("vjp", problem, wrt, rules, direction)
+
+
+def _optimize(task: Task, problem: Any, wrt: Any, subject_to: Any, rules: Rules) -> Derivation:
+    from matcalc.solve.optimum import optimize
+
+    with guarded():
+        given = Given(problem)
+        constraints = given.constraints(subject_to)
+        variables, _ = given.variables(wrt)
+        working = optimize(task, given.problem, variables, constraints, book=rule_book(rules))
+        return Derivation(working, given.originals)
+
+
+def maximize(problem: Any, wrt: Any, subject_to: Any = (), *, rules: Rules = None) -> Derivation:
+    """The maximum in closed form. `.result` is a dict, in which a formula may use the optima before it."""
+    return _optimize("maximize", problem, wrt, subject_to, rules)
+
+
+def minimize(problem: Any, wrt: Any, subject_to: Any = (), *, rules: Rules = None) -> Derivation:
+    """The minimum in closed form. `.result` is a dict, in which a formula may use the optima before it."""
+    return _optimize("minimize", problem, wrt, subject_to, rules)

@@ -1,0 +1,183 @@
+"""What callers hand over, as terms: a problem, and then its variables, direction, constraints and claims."""
+
+import difflib
+import re
+import sys
+from dataclasses import replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from matcalc.api.derivation import Derivation
+from matcalc.errors import LimitError, MatcalcError
+from matcalc.limits import MAX_NESTING
+from matcalc.reading import read, read_in
+from matcalc.terms.core import Shape, Term
+from matcalc.terms.problem import Problem
+from matcalc.terms.text import brief
+from matcalc.terms.walk import subterms, symbols
+
+if TYPE_CHECKING:
+    from matcalc.bridge.inward import Inward
+
+_OUTER_COMMA = re.compile(r",(?![^\[({]*[\])}])")
+
+
+def _expression(given: Any) -> Any:
+    """A SymPy object or a number as a SymPy expression. Nothing else may reach SymPy, which evaluates text."""
+    sympy = sys.modules.get("sympy")
+    if isinstance(given, bool) or (sympy and isinstance(given, sympy.logic.boolalg.BooleanAtom)):
+        raise MatcalcError(
+            f"an equation was decided as {given} before matcalc saw it: write Eq(a, b, evaluate=False)"
+        )
+    if not (isinstance(given, Real) or (sympy and isinstance(given, (sympy.Basic, sympy.MatrixBase)))):
+        raise MatcalcError(f"expected text or a SymPy expression, not {type(given).__name__}")
+    from sympy import sympify
+
+    return sympify(given, strict=True)
+
+
+def listed(given: Any) -> list[Any]:
+    """One item, or several in a list or a tuple."""
+    return list(given) if isinstance(given, (list, tuple)) else [] if given is None else [given]
+
+
+class Given:
+    """A problem as its caller stated it. `problem` gains the symbols that further reading brings.
+
+    `exact` keeps a SymPy expression as it stands, without folding back what SymPy's operators spread out.
+    """
+
+    def __init__(self, stated: Any, exact: bool = False) -> None:
+        self._inward: Inward | None = None
+        self._exact = exact
+        self._inherited: dict[str, Any] = {}
+        if isinstance(stated, str):
+            self.problem = read(stated)
+        elif isinstance(stated, Problem):
+            self.problem = stated
+        elif isinstance(stated, Derivation):
+            self.problem, self._inherited = _of_result(stated), dict(stated.originals)
+        else:
+            term, found = self._convert(stated, {})
+            self.problem = Problem(term, found, _definitions(term))
+
+    @property
+    def originals(self) -> dict[str, Any]:
+        """The caller's own SymPy symbols, by name."""
+        return {**self._inherited, **(self._inward.originals if self._inward else {})}
+
+    def _convert(self, stated: Any, known: dict[str, Term]) -> tuple[Term, dict[str, Term]]:
+        expr = _expression(stated)
+        from matcalc.bridge.folding import folded
+        from matcalc.bridge.inward import Inward
+
+        self._inward = self._inward or Inward()
+        self._inward.symbols.update(known)
+        term = self._inward.convert(expr)
+        if not self._exact and term.depth > MAX_NESTING:
+            raise LimitError(f"the expression is nested more deeply than the limit of {MAX_NESTING}")
+        return term if self._exact else folded(term), {**known, **{s.name: s for s in symbols(term)}}
+
+    def read(self, stated: Any, shape: Shape | None = None) -> Term:
+        """More text or SymPy, such as a claim, under the problem's declarations."""
+        if isinstance(stated, str):
+            term, self.problem = read_in(self.problem, stated, shape)
+        elif isinstance(stated, Derivation):
+            term = _of_result(stated).term
+        else:
+            term, found = self._convert(stated, dict(self.problem.symbols))
+            self.problem = replace(self.problem, symbols=found)
+        return term
+
+    def _known(self, stated: Any) -> Term | None:
+        """The symbol or named part that a name, or a SymPy symbol of that name, stands for."""
+        name = stated.strip() if isinstance(stated, str) else None
+        if name is None and not self._inward and type(stated).__name__ in ("Symbol", "MatrixSymbol"):
+            name = stated.name
+        name = next((own for own, symbol in self.originals.items() if symbol.name == name), name)
+        return self.problem.symbols.get(name or "") or self.problem.definitions.get(name or "")
+
+    def variable(self, stated: Any) -> Term:
+        """A symbol, a member, an entry, a named part or an inverse, of what the problem holds."""
+        if found := self._known(stated):
+            return found
+        names = [*self.problem.symbols, *self.problem.definitions]
+        before = self.problem
+        try:
+            term = self.read(stated)
+        except MatcalcError:
+            word = re.fullmatch(r"\s*(\w+)\s*(\[.*\])?\s*", stated) if isinstance(stated, str) else None
+            if word and word[1] not in names:
+                raise _unknown(word[1], before) from None
+            raise
+        for symbol in symbols(term):
+            if symbol.name not in names:
+                raise _unknown(symbol.name, before)
+        if isinstance(stated, str) and stated.strip().isidentifier() and term.op in ("mul", "matmul"):
+            raise _unknown(stated.strip(), before)
+        return term
+
+    def variables(self, stated: Any) -> tuple[list[Term], bool]:
+        """The variables in "a, b", a list or one item, and whether the caller asked for several."""
+        items = [
+            part
+            for item in listed(stated)
+            for part in (_OUTER_COMMA.split(item) if isinstance(item, str) else [item])
+            if not isinstance(part, str) or part.strip()
+        ]
+        if not items:
+            raise MatcalcError(f"name the variable: {_choices(self.problem)}")
+        terms = [self.variable(item) for item in items]
+        for term in terms:
+            if terms.count(term) > 1:
+                raise MatcalcError(f"the variable {brief(term)} is listed twice")
+        return terms, isinstance(stated, (list, tuple)) or len(terms) > 1
+
+    def direction(self, stated: Any, shape: Shape | None = None) -> Term | str:
+        """A term, or the name of a symbol that is still to be declared."""
+        if found := self._known(stated):
+            return found
+        if isinstance(stated, str) and stated.strip().isidentifier() and stated.isascii():
+            return stated.strip()
+        return self.read(stated, shape)
+
+    def constraints(self, stated: Any) -> list[Term]:
+        equations = [self.read(item) for item in listed(stated)]
+        for equation in equations:
+            if equation.op != "equation":
+                raise MatcalcError(f"the constraint {brief(equation)} must be an equation, as in sum(w) == 1")
+        return equations
+
+
+def as_problem(stated: Any) -> Problem:
+    """Text, a SymPy expression, or a derivation's one result, as a problem."""
+    return Given(stated).problem
+
+
+def _definitions(term: Term) -> dict[str, Term]:
+    return {part.name: part for part in subterms(term) if part.op == "named"} if term.has("named") else {}
+
+
+def _of_result(derivation: Derivation) -> Problem:
+    working = derivation.working
+    if len(working.results) != 1:
+        raise MatcalcError(f"the derivation has results for {', '.join(working.results)}: pass one of them")
+    (term,) = working.results.values()
+    found = {**working.problem.symbols, **{symbol.name: symbol for symbol in symbols(term)}}
+    return Problem(term, found, _definitions(term), working.problem.inferred)
+
+
+def _variable_names(problem: Problem) -> list[str]:
+    return [name for name, symbol in problem.symbols.items() if symbol.data.kind != "dimension"]
+
+
+def _choices(problem: Problem) -> str:
+    names = _variable_names(problem)
+    return f"the problem has {', '.join(names)}" if names else "the problem has none"
+
+
+def _unknown(name: str, problem: Problem) -> MatcalcError:
+    names = [*_variable_names(problem), *problem.definitions]
+    near = [n for n in names if n.lower() == name.lower()] or difflib.get_close_matches(name, names, 1)
+    advice = f"did you mean {near[0]}?" if near else _choices(problem)
+    return MatcalcError(f"the variable {name} is neither declared nor used; {advice}")

@@ -1,0 +1,94 @@
+"""Undoing what SymPy's operators did to an expression before matcalc saw it."""
+
+from matcalc.terms import build
+from matcalc.terms.core import TWO, Term
+from matcalc.terms.replace import rebuild
+from matcalc.terms.walk import chain, is_negated, subterms
+
+
+def _is_transposed(term: Term) -> bool:
+    matrix = build.split(term)[1]
+    return matrix is not None and all(link.op == "transpose" for link in chain(matrix))
+
+
+def _turned(term: Term) -> Term:
+    scalars, matrix = build.split(term)
+    assert matrix is not None
+    return build.mul(*scalars, *_reversed(chain(matrix)))
+
+
+def _reversed(links: tuple[Term, ...]) -> tuple[Term, ...]:
+    """The links of the transposed chain. SymPy transposes an inverse on the inside."""
+    return tuple(
+        build.inv(link.arg.arg) if link.op == "inv" and link.arg.op == "transpose" else build.transpose(link)
+        for link in reversed(links)
+    )
+
+
+def _positive_first(parts: tuple[Term, ...]) -> list[Term]:
+    first = next((place for place, part in enumerate(parts) if not is_negated(part)), 0)
+    return [parts[first], *parts[:first], *parts[first + 1 :]]
+
+
+def _folded_sum(term: Term) -> Term:
+    parts = _positive_first(term.args)
+    if term.is_scalar:
+        return build.add(*parts)
+    if all(map(_is_transposed, parts)) or (term.is_row and any(map(_is_transposed, parts))):
+        return build.transpose(build.add(*map(_turned, parts)))
+    return build.add(*parts)
+
+
+def folded(term: Term) -> Term:
+    """With -mu' + x' as (x - mu)' again, and one spelling for sums that differ only in order."""
+    done: dict[Term, Term] = {}
+    spellings: dict[frozenset[Term], Term] = {}
+    for part in subterms(term):
+        args = tuple(done[arg] for arg in part.args)
+        new = build.named(part.name, *args) if part.op == "named" else rebuild(part, args)
+        if new.op == "add":
+            new = _folded_sum(new)
+            inside = new.arg if new.op == "transpose" else new
+            if len(operands := frozenset(inside.args)) == len(inside.args):
+                same = spellings.setdefault(operands, inside)
+                new = same if inside is new else build.transpose(same)
+        done[part] = new
+    return done[term]
+
+
+def _column(term: Term, index: Term) -> Term | None:
+    """The column whose entry at `index` is this scalar, if it can be written without the index."""
+    if index not in term.free:
+        return build.mul(term, build.ones(index.arg))
+    match term.op:
+        case "entry" if index not in term.arg.free and term.args[1:].count(index) == 1:
+            matrix, i, *rest = term.args
+            if not rest:
+                return matrix
+            matrix, other = (matrix, rest[0]) if i is index else (build.transpose(matrix), i)
+            return build.mul(matrix, build.unit(other, matrix.columns))
+        case "matmul":
+            unit = build.unit(index, index.arg)
+            links = term.args if term.args[-1] is unit else _reversed(term.args)
+            if links[-1] is unit and not any(index in link.free for link in links[:-1]):
+                return build.mul(*_reversed(links[:-1]))
+        case "add" | "mul" | "apply" | "pow":
+            operands = [arg if index not in arg.free else _column(arg, index) for arg in term.args]
+            columns = [operand for operand in operands if operand is not None]
+            if len(columns) == len(operands):
+                return build.hadamard(*columns) if term.op == "mul" else rebuild(term, columns)
+    return None
+
+
+def contracted(body: Term, index: Term) -> Term:
+    """The sum of a product over an index, as a product of matrices where it is one."""
+    parts = body.args if body.op == "mul" else (body,)
+    varying = [part for part in parts if index in part.free]
+    if len(varying) == 1 and varying[0].op == "pow" and varying[0].args[1] is TWO:
+        varying = [varying[0].arg] * 2
+    columns = [column for part in varying if part.is_scalar and (column := _column(part, index))]
+    if not body.is_scalar or len(columns) != len(varying) or len(columns) < 2:
+        return build.summation(body, index)
+    links = (*_reversed(chain(columns[0])), *chain(build.hadamard(*columns[1:])))
+    plainest = min(links, _reversed(links), key=lambda way: sum(link.op == "transpose" for link in way))
+    return build.mul(*(part for part in parts if index not in part.free), *plainest)

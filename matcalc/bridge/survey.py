@@ -1,0 +1,97 @@
+"""A first look at a SymPy expression, for what one node alone does not say: names, sizes and indices."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+import sympy
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from matcalc.bridge import operators
+from matcalc.bridge.symbols import Family, MatrixMember, ScalarMember
+from matcalc.bridge.written import Expr
+from matcalc.errors import MatcalcError
+
+SUMS = (sympy.Sum, operators.MatrixSum)
+_SIZED = (sympy.Identity, sympy.OneMatrix, sympy.ZeroMatrix, operators.Commutation)
+_FONT = re.compile(r"\\(?:math(?:bf|rm|it|sf|cal)|boldsymbol|bm|text)\s*(?=[{\\])")
+_ACCENT = re.compile(r"\\(hat|bar|tilde)\{([\\\w]+)\}")
+_GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (\w+)")
+
+
+def _spelled_out(letter: str) -> str:
+    if not (greek := _GREEK.fullmatch(unicodedata.name(letter, ""))):
+        return letter
+    word = greek[2].replace("LAMDA", "LAMBDA").lower()
+    return word if greek[1] == "SMALL" else word.title()
+
+
+def identifier(name: str) -> str:
+    r"""A symbol's name in the text notation. TeX, as in \Sigma, \hat{x} or \mathbf{x}_{0}, is put plainly."""
+    if name.isascii() and name.isidentifier():
+        return name
+    plain = _ACCENT.sub(r"\2_\1", _FONT.sub("", unicodedata.normalize("NFKC", name)))
+    plain = "".join(map(_spelled_out, re.sub(r"[{}]|\\(?=[A-Za-z])", "", plain)))
+    if not (plain.isidentifier() and re.fullmatch(r"\w+", plain)):
+        raise MatcalcError(f"the symbol {name!r} needs a name made of letters, digits and underscores")
+    return plain
+
+
+def nodes(*roots: Expr) -> Iterator[Expr]:
+    """Every node, a shared one once. SymPy's own walks visit it once for each use."""
+    seen: dict[int, Expr] = {}
+    stack = list(reversed(roots))
+    while stack:
+        expr = stack.pop()
+        if id(expr) not in seen and isinstance(expr, sympy.Basic):
+            seen[id(expr)] = expr
+            yield expr
+            stack.extend(reversed(expr.args))
+
+
+def _subscripts(expr: Expr) -> list[tuple[Expr, Expr, int]]:
+    """Each subscript of a node, with what it subscripts and along which axis."""
+    if isinstance(expr, (MatrixElement, ScalarMember, MatrixMember, sympy.Indexed)):
+        return [(place, expr.args[0], axis) for axis, place in enumerate(expr.args[1:])]
+    if isinstance(expr, sympy.MatrixSlice):
+        return [(span[0], expr.args[0], axis) for axis, span in enumerate(expr.args[1:])]
+    return []
+
+
+def _sizes(expr: Expr) -> tuple[Expr, ...]:
+    if isinstance(expr, (sympy.MatrixSymbol, Family)):
+        return tuple(expr.args[1:])
+    if isinstance(expr, _SIZED):
+        return tuple(expr.args)
+    if isinstance(expr, sympy.IndexedBase):
+        return tuple(expr.shape or ())
+    if isinstance(expr, SUMS):
+        return tuple(limit[-1] for limit in expr.limits)
+    if isinstance(expr, sympy.MatPow):
+        return tuple(k for k in expr.exp.free_symbols if k.is_integer)
+    return ()
+
+
+class Survey:
+    """Which symbols are dimensions and which are subscripts, and what names are in use."""
+
+    def __init__(self) -> None:
+        self.dimensions: set[Expr] = set()
+        self.subscripted: dict[Expr, tuple[Expr, int]] = {}  # what an index first subscripts, and the axis
+        self.names: set[str] = set()
+
+    def add(self, root: Expr) -> None:
+        bound: set[Expr] = set()
+        symbols = []
+        for expr in nodes(root):
+            if isinstance(expr, (sympy.Symbol, sympy.MatrixSymbol)):
+                symbols.append(expr)
+            if isinstance(expr, SUMS):
+                bound.update(limit[0] for limit in expr.limits)
+            for size in _sizes(expr):
+                self.dimensions |= size.free_symbols
+            for place, owner, axis in _subscripts(expr):
+                if isinstance(place, (sympy.Symbol, sympy.Idx)):
+                    self.subscripted.setdefault(place, (owner, axis))
+        self.dimensions -= bound
+        self.names |= {identifier(s.name) for s in symbols if s not in bound and not s.is_Dummy}

@@ -1,0 +1,209 @@
+"""The symbols that SymPy lacks: matrices with structure, families and their members, and named parts."""
+
+from functools import cached_property
+from typing import Any, ClassVar
+
+import sympy
+from sympy.core.cache import cacheit
+from sympy.core.symbol import Str
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from matcalc.bridge.written import Expr
+from matcalc.errors import ShapeError
+from matcalc.terms.core import Kind
+
+
+class ScalarNode(sympy.Expr):
+    """The base of matcalc's scalar nodes."""
+
+    is_commutative = True
+    is_number = False
+
+
+class MatrixNode(sympy.MatrixExpr):
+    """The base of matcalc's matrix nodes."""
+
+    def _entry(self, i: Expr, j: Expr, **_: object) -> Expr:
+        return MatrixElement(self, i, j)
+
+
+def is_explicit(expr: Expr) -> bool:
+    return isinstance(expr, sympy.MatrixBase)
+
+
+def has_unknown_matrices(expr: Expr) -> bool:
+    return any(isinstance(symbol, Family) or symbol.is_Matrix for symbol in expr.free_symbols)
+
+
+def written_out(expr: Expr) -> Expr:
+    """A matrix made of explicit ones as explicit. SymPy's `doit` leaves slices and entry-wise powers be."""
+    if expr.is_Matrix and not has_unknown_matrices(expr) and expr.has(sympy.ImmutableMatrix):
+        return expr if is_explicit(expr) else expr.as_explicit()
+    return expr
+
+
+# The structure is the class, since nothing else survives subs, pickle and a transpose.
+
+
+class StructuredSymbol(sympy.MatrixSymbol):
+    structure: ClassVar[Kind]
+
+
+class PositiveSymbol(StructuredSymbol):
+    structure = "positive"
+
+
+class SymmetricSymbol(StructuredSymbol):
+    structure = "symmetric"
+
+
+class DefiniteSymbol(StructuredSymbol):
+    structure = "spd"
+
+
+class DiagonalSymbol(StructuredSymbol):
+    structure = "diagonal"
+
+
+class LowerSymbol(StructuredSymbol):
+    structure = "lower"
+
+
+class UpperSymbol(StructuredSymbol):
+    structure = "upper"
+
+
+class OrthogonalSymbol(StructuredSymbol):
+    structure = "orthogonal"
+
+
+SYMBOL_CLASSES: dict[Kind, Any] = {
+    "general": sympy.MatrixSymbol,
+    **{cls.structure: cls for cls in StructuredSymbol.__subclasses__()},
+}
+
+
+class Family(sympy.Basic):
+    """Family(symbol, *extents): symbols like that one, subscripted from 0. `subs` takes a Tuple for it."""
+
+    _iterable = False
+
+    @property
+    def name(self) -> str:
+        return str(self.args[0].name)
+
+    @property
+    def free_symbols(self) -> set[Expr]:
+        return {self}
+
+    def __getitem__(self, subscripts: Any) -> Expr:
+        subscripts = sympy.Tuple(*(subscripts if isinstance(subscripts, tuple) else (subscripts,)))
+        if len(subscripts) != len(self.args) - 1:
+            raise ShapeError(f"{self.name} takes {len(self.args) - 1} indices, not {len(subscripts)}")
+        return (MatrixMember if self.args[0].is_Matrix else ScalarMember)(self, *subscripts)
+
+    def _sympystr(self, printer: Any) -> str:
+        return str(printer._print(self.args[0]))
+
+    _latex = _sympystr
+
+
+class _Member:
+    """(family, *subscripts), where values may stand for the family as nested Tuples."""
+
+    args: tuple[Expr, ...]
+    func: Any
+
+    def doit(self, **hints: object) -> Expr:
+        family, *subscripts = self.args
+        if isinstance(family, Family) or not all(place.is_Integer for place in subscripts):
+            return self
+        for place in subscripts:
+            family = family[place]
+        return family
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{printer._print(self.args[0])}[{', '.join(map(printer._print, self.args[1:]))}]"
+
+    def _latex(self, printer: Any) -> str:
+        return f"{{{printer._print(self.args[0])}}}_{{{', '.join(map(printer._print, self.args[1:]))}}}"
+
+
+class ScalarMember(_Member, ScalarNode):
+    pass
+
+
+class MatrixMember(_Member, MatrixNode):
+    @property
+    def shape(self) -> Any:
+        like = self.args[0]
+        while not like.is_Matrix:
+            like = like.args[0]
+        return like.shape
+
+
+class Named:
+    """(name, body). It prints as its name, and its methods visit a part that is used twice only once."""
+
+    args: tuple[Expr, ...]
+    func: Any
+    _twin: Expr = None
+
+    @property
+    def name(self) -> str:
+        return str(self.args[0].name)
+
+    @property
+    def body(self) -> Expr:
+        return self.args[1]
+
+    @cached_property
+    def _free(self) -> frozenset[Expr]:
+        return frozenset(self.body.free_symbols)
+
+    @property
+    def free_symbols(self) -> set[Expr]:
+        return set(self._free)
+
+    def __eq__(self, other: Expr) -> bool:
+        if self is other or self._twin is other:
+            return True
+        if type(other) is not type(self) or self.args != other.args:
+            return False
+        self._twin = other
+        return True
+
+    def __hash__(self) -> int:
+        return int(sympy.Basic.__hash__(self))
+
+    def sort_key(self, order: object = None) -> Any:
+        return sympy.Symbol(self.name).sort_key(order)
+
+    @cacheit
+    def doit(self, **hints: object) -> Expr:
+        """The name stays until the body has a value, since SymPy's operators all run `doit`."""
+        body = written_out(self.body.doit(**hints))
+        if is_explicit(body) or not body.free_symbols:
+            return body
+        return self if body == self.body else named(self.name, body)
+
+    def _sympystr(self, printer: Any) -> str:
+        return str(printer._print(sympy.Symbol(self.name)))
+
+    _latex = _sympystr
+
+
+class NamedScalar(Named, ScalarNode):
+    pass
+
+
+class NamedMatrix(Named, MatrixNode):
+    @cached_property
+    def shape(self) -> Any:
+        return self.body.shape
+
+
+def named(name: str, body: Expr) -> Expr:
+    """A part that keeps its name in every step: `named("r", y - X*w)`."""
+    body = sympy.sympify(body, strict=True)
+    return (NamedMatrix if body.is_Matrix else NamedScalar)(Str(name), body)

@@ -1,0 +1,120 @@
+"""Term -> SymPy -> term, for every operator and every conformance problem."""
+
+import pickle
+from typing import get_args
+
+import numpy as np
+import pytest
+import sympy
+
+import matcalc as mc
+from matcalc.bridge.inward import Inward
+from matcalc.bridge.outward import Outward
+from matcalc.numeric.sample import close, regular_points
+from matcalc.reading import read, read_in
+from matcalc.terms import build
+from matcalc.terms.core import Op
+from matcalc.terms.functions import FUNCTIONS
+from matcalc.terms.walk import subterms, symbols
+from tests.cases import CASES, case_id
+
+GIVEN = """A, B: matrix(n, n); X: matrix(m, n); Y: matrix(n, m); x, y: vector(n); s, t: scalar; p: positive
+S: spd(n); M: symmetric(n); D: diagonal(n); L: lower(n); U: upper(n); Q: orthogonal(n); P: positive(n, n)
+z[N]: vector(n); w[N, K]: positive; C[K]: spd(n); k: dimension
+"""
+EXPRESSIONS = [
+    *("2*pi*t/3", "t + s", "(t + s)/2", "t*s*t", "t - t", "sqrt(2*pi*p)", "(s*t)^2", "p^t", "1/(2*p)"),
+    *("y - x", "t*s*A*x", "x'*A*x + logdet(S)", "(x'*y)^2*x", "(x - y)'*M*(x - y)", "1 + x", "A^3 + A^k"),
+    *("inv(A)*adj(B)", "pinv(A)", "chol(S)*sym(A)", "tril(A) + triu(A)", "diag(x)*diag(A)", "vec(X)"),
+    *("tr(A*B)*det(A)", "sum(X) + norm(x) + norm1(X)", "A.*B.*D", "x./y", "P.^A", "2.^X", "x.^2"),
+    *("kron(A, X)", "tr(kron(X, Y))", "commutation(m, n)*vec(X)", "eye(n) + ones(n, n)", "zeros(m, n)"),
+    *("x[0]*A[1, 0]", "(A*x)[j]", "X[1]*x", "sum(X[i]*x*X[i, 0], i)", "L*U*Q*D", "polygamma(2, P)"),
+    *("softmax(x)", "softmax(X, rows)", "softmax(X, columns)", "logsumexp(x)", "logsumexp(X, rows)"),
+    *("logsumexp(X, columns)", "sum(z[i]*z[i]', i)*x", "sum(sum(w[i, j]*z[i]'*C[j]*z[i], i), j)"),
+    *("sum(sum(w[i, j]*C[j]*z[i], i), j)", "C[j]*z[0]", "sum(A^j*B*A^(k - 1 - j), j, k)", "sum(t, i, N)"),
+    *("r = z[i] - x; sum(r'*r, i)", "c = x'*y; c*c", "tr(A*d(B))*d(t)"),
+    *(f"{name}(P/2)*{name}(t)" for name in FUNCTIONS),
+]
+
+
+def terms():
+    problem = read(GIVEN + "x")
+    n = problem.symbols["n"]
+    return [
+        *(read(GIVEN + text).term for text in EXPRESSIONS),
+        read_in(problem, "x'*y == 1")[0],
+        build.unit(build.index("j", n), n),
+    ]
+
+
+TERMS = terms()
+
+
+def test_every_operator_is_tried():
+    assert {part.op for part in subterms(*TERMS)} == set(get_args(Op))
+
+
+@pytest.mark.parametrize("term", TERMS, ids=repr)
+def test_an_expression_comes_back_identical_even_from_a_pickle(term):
+    expr = Outward()(term)
+    again = pickle.loads(pickle.dumps(expr))
+    assert again == expr and hash(again) == hash(expr)
+    assert Inward().convert(expr) is term
+    assert Inward().convert(again) is term
+    assert str(expr) and sympy.latex(expr) and sympy.pretty(expr)
+
+
+@pytest.mark.parametrize("case", [c for c in CASES if "refused" not in c], ids=case_id)
+def test_conformance_problems_come_back_identical(case):
+    term = read(f"{case['given']}\n{case['f']}".replace("log(det(", "(logdet(")).term
+    assert Inward().convert(Outward()(term)) is term
+
+
+def defined_everywhere(term):
+    return not term.has("d") and term.op != "equation" and all(part.op != "index" for part in term.free)
+
+
+@pytest.mark.parametrize("term", list(filter(defined_everywhere, TERMS)), ids=repr)
+def test_doit_keeps_the_value(term):
+    point = next(regular_points([term]))
+    assert close(point.value(Inward().convert(Outward()(term).doit())), point.value(term))
+
+
+def explicit(symbol, value):
+    if value.ndim > 2:
+        return sympy.Tuple(*(explicit(symbol, member) for member in value))
+    return sympy.Float(value.item()) if symbol.is_scalar else sympy.ImmutableMatrix(value)
+
+
+@pytest.mark.parametrize("term", list(filter(defined_everywhere, TERMS)), ids=repr)
+def test_values_can_be_substituted(term):
+    found = symbols(term)
+    sizes = {s: 3 if s.name == "m" else 2 for s in found if s.data.kind == "dimension"}
+    point = next(regular_points([term], sizes=sizes))
+    outward = Outward()
+    expr = outward(term).subs({outward(n): size for n, size in sizes.items()})
+    by_name = {symbol.name: symbol for symbol in expr.free_symbols}
+    for symbol in found:
+        if symbol not in sizes and symbol.name in by_name:
+            expr = expr.subs(by_name[symbol.name], explicit(symbol, point.values[symbol]))
+    value = expr.doit()
+    value = value.as_explicit().doit() if value.is_Matrix else value
+    assert close(np.atleast_2d(np.array(value.evalf(), dtype=float)), point.value(term))
+
+
+def test_a_deep_shared_problem_stays_small():
+    layers = "".join(f"h{k + 1} = h{k} + tanh(W*h{k})\n" for k in range(40))
+    text = f"W: matrix(n, n); h0: vector(n)\n{layers}h40'*h40"
+    expr = mc.parse(text)
+    again = pickle.loads(pickle.dumps(expr))
+    assert again == expr
+    assert {symbol.name for symbol in expr.free_symbols} == {"W", "h0"}
+    assert str(expr) == "h40.T*h40"
+    assert Inward().convert(again) is read(text).term
+
+
+def test_an_unnamed_shared_part_is_converted_once():
+    term = read("W: matrix(n, n); x: vector(n); W*x").term
+    for _ in range(60):
+        term = build.add(term, build.apply("tanh", term))
+    assert Inward().convert(Outward()(term)) is term
