@@ -1,0 +1,82 @@
+"""An outline as data, with each formula in Unicode and in LaTeX."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matcalc.printing import as_latex, as_text
+from matcalc.printing.latex import LatexPrinter
+from matcalc.printing.layout import LEADS, mathematics, sides
+from matcalc.printing.outline import Block, Display, Heading, Math, Row, Words
+from matcalc.printing.unicode import UnicodePrinter
+from matcalc.steps import Working, plain
+from matcalc.terms.naming import text
+from matcalc.terms.text import TextPrinter, declaration
+
+Data = dict[str, Any]
+
+
+class JsonPage:
+    def __init__(self, unicode: UnicodePrinter, latex: LatexPrinter) -> None:
+        self._unicode, self._latex = unicode, latex
+
+    def _formula(self, unicode: str, latex: str) -> Data:
+        return {"unicode": as_text.finished(unicode), "latex": as_latex.finished(latex)}
+
+    def _math(self, part: Math) -> Data:
+        return self._formula(mathematics(part, self._unicode), mathematics(part, self._latex))
+
+    def _words(self, words: Words) -> list[str | Data]:
+        return [part if isinstance(part, str) else self._math(part) for part in words if part]
+
+    def _line(self, row: Row) -> Data:
+        left, right = map(self._formula, sides(row, self._unicode), sides(row, self._latex))
+        reason = self._words(row.reason)
+        step = {"rule": row.step.rule, "kind": row.step.kind, "text": text(row.step.term)} if row.step else {}
+        return {
+            **step,
+            "left": left if left["unicode"] else None,
+            "relation": LEADS.get(row.role, row.relation),
+            **right,
+            "reason": "".join(part if isinstance(part, str) else part["unicode"] for part in reason),
+            "reason_words": reason,
+            "substeps": [],
+        }
+
+    def _lines(self, display: Display) -> list[Data]:
+        lines: list[Data] = []
+        substeps: list[Data] = []
+        for row in display.rows:
+            line = self._line(row)
+            (substeps if row.role.startswith("substep") else lines).append(line)
+            if row.role == "line":
+                substeps = line["substeps"]
+        return lines
+
+    def blocks(self, blocks: Sequence[Block]) -> list[Data]:
+        return [
+            {"type": "lines", "lines": self._lines(block)}
+            if isinstance(block, Display)
+            else {
+                "type": "heading" if isinstance(block, Heading) else "paragraph",
+                "words": self._words(block.words),
+            }
+            for block in blocks
+        ]
+
+
+def facts(working: Working) -> Data:
+    """What a program wants of a derivation, in the strict notation."""
+    problem = working.problem
+    results = {key: text(value) for key, value in working.results.items()}
+    return {
+        "task": working.task,
+        "problem": text(problem.term),
+        "declarations": [declaration(symbol) for symbol in problem.symbols.values()],
+        "guessed": [name for name in problem.symbols if name in problem.inferred],
+        "wrt": list(map(TextPrinter(), working.wrt.values())),
+        "constraints": list(map(text, working.constraints)),
+        "result": results if working.several else next(iter(results.values())),
+        "multipliers": {symbol.name: text(value) for symbol, value in working.multipliers.items()},
+        "proved": working.proved,
+        "assumptions": [plain(assumption.phrase) for assumption in working.assumptions],
+    }

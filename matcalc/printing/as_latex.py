@@ -1,0 +1,156 @@
+"""An outline as LaTeX: a fragment, a whole document, or Markdown with LaTeX for its mathematics."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby, zip_longest
+
+from matcalc.printing.latex import escaped
+from matcalc.printing.layout import LEADS, Page, Run, SetRow
+from matcalc.printing.metrics import points, text_points
+from matcalc.printing.outline import Block, Display, Heading, Paragraph, Row, Words
+from matcalc.printing.textbook import MARK, TIE, UNMARK
+
+COLOUR = r"\textcolor{blue}"
+_GUTTER = 22
+_LEAST_REASON = 105
+_ROWS_TOGETHER = 20  # a fragment's display cannot break across pages
+_PREAMBLE = r"""\documentclass[a4paper,fleqn]{article}
+\usepackage[margin=2.2cm]{geometry}
+\usepackage{amsmath,amssymb,xcolor}
+\allowdisplaybreaks
+\raggedright
+\raggedbottom
+\setlength{\mathindent}{1em}
+\setlength{\parskip}{0.5ex}
+\begin{document}
+"""
+
+
+def finished(latex: str, highlight: str = COLOUR) -> str:
+    return latex.replace(TIE, " ").replace(MARK, highlight + "{").replace(UNMARK, "}")
+
+
+def _in_mathematics(runs: Sequence[Run], font: str = "text") -> str:
+    """Words inside a display. They are not nested in dollars, which Markdown would cut apart."""
+    style = r"\textstyle " * any(
+        run.is_math and re.search(r"\\frac|\\sum", run.text) is not None for run in runs
+    )
+    return style + "".join(
+        f"{{{run.text}}}" if run.is_math else rf"\{font}{{{escaped(run.text)}}}" for run in runs
+    )
+
+
+def _environment(name: str, lines: Sequence[str]) -> str:
+    return f"\\begin{{{name}}}\n" + " \\\\\n".join(lines) + f"\n\\end{{{name}}}"
+
+
+class LatexPage(Page):
+    gap = 0
+    space = 3.4
+    indent = 26
+    dot = rf"\cdot{TIE}"
+
+    def measure(self, formula: str) -> float:
+        return points(formula)
+
+    def measure_words(self, text: str) -> float:
+        return text_points(text)
+
+    def opening(self, row: Row) -> str:
+        indent = r"\qquad" if row.role.startswith("substep") else r"\quad"
+        return rf"{indent}\text{{{LEADS[row.role]} }}".replace(" ", TIE)
+
+    def going_on(self, line: str) -> str:
+        return rf"\qquad {{}}{line}"
+
+    def _reason_in_column(self, row: SetRow, room: float) -> list[str]:
+        reason = map(_in_mathematics, self.wrapped(row.row.reason, room))
+        pairs = zip_longest(row.lines, reason, fillvalue="")
+        return [f"{line} && {words}" if words else line for line, words in pairs]
+
+    def _reason_after(self, row: SetRow, room: float) -> list[str]:
+        """In square brackets, since no column tells it from the formula."""
+        if not row.row.reason:
+            return row.lines
+        *lines, last = row.lines
+        reason = self.wrapped(("[", *row.row.reason, "]"), room - 2 * _GUTTER)
+        if len(reason) == 1 and self.measure(last) + _GUTTER + self.measure_runs(reason[0]) <= room:
+            return [*lines, rf"{last} \qquad {_in_mathematics(reason[0])}"]
+        return [*row.lines, *(rf"\qquad\qquad {_in_mathematics(line)}" for line in reason)]
+
+    def aligned(self, display: Display) -> list[list[str]]:
+        """The lines of an alignment, row by row. Reasons have a column where the formulas leave room."""
+        rows = self.rows(display.rows)
+        room = self.width - max(self.measure(row.left) for row in rows)
+        spare = room - _GUTTER - max(self.measure(line) for row in rows for line in row.lines)
+        reasons = [self.wrapped(row.row.reason, max(spare, _LEAST_REASON)) for row in rows]
+        has_column = all(
+            len(reason) <= 3 and self.measure_runs(line) <= spare for reason in reasons for line in reason
+        )
+        groups = []
+        for row in rows:
+            if has_column:
+                first, *rest = self._reason_in_column(row, max(spare, _LEAST_REASON))
+            else:
+                first, *rest = self._reason_after(row, room)
+            groups.append([f"{row.left} &{first}".lstrip(), *(f"&{line}" for line in rest)])
+        return groups
+
+    def lines(self, display: Display) -> list[str]:
+        return [line for group in self.aligned(display) for line in group]
+
+    def prose(self, words: Words) -> str:
+        pieces = self.words(words, self.width / 2)
+        return " ".join(
+            "".join(f"${text}$" if is_math else escaped(text) for text, is_math in piece) for piece in pieces
+        )
+
+    def fragment(self, blocks: Sequence[Block]) -> str:
+        """All in displays, so that KaTeX takes it whole, and with nothing that amsmath lacks."""
+        displays: list[list[str]] = []
+        for is_display, run in groupby(blocks, lambda block: isinstance(block, Display)):
+            displays += [] if is_display else [[]]
+            for block in run:
+                if isinstance(block, Display):
+                    displays.append([])
+                    groups = self.aligned(block)
+                else:
+                    font, scale = ("textbf", 0.85) if isinstance(block, Heading) else ("text", 1)
+                    lines = self.wrapped(block.words, scale * self.width)
+                    groups = [["&" + _in_mathematics(line, font)] for line in lines]
+                for group in groups:
+                    if len(displays[-1]) + len(group) > _ROWS_TOGETHER:
+                        displays.append([])
+                    displays[-1] += group
+        parts = [
+            lines[n : n + _ROWS_TOGETHER] for lines in displays for n in range(0, len(lines), _ROWS_TOGETHER)
+        ]
+        latex = "".join(_environment("align*", lines) + "\n" for lines in parts)
+        return finished(latex, r"\underline").replace(r"\mathbb{", r"\mathbf{")
+
+    def document(self, blocks: Sequence[Block]) -> str:
+        body = ""
+        for block in blocks:
+            if isinstance(block, Display):
+                body += "\n" + _environment("align*", self.lines(block))
+            elif isinstance(block, Paragraph):
+                body += "\n" * (1 if body.endswith("{align*}") else 2) + self.prose(block.words)
+            else:
+                body += f"\n\n\\{'subsection' if body else 'section'}*{{{self.prose(block.words)}}}"
+        return finished(f"{_PREAMBLE}{body}\n\\end{{document}}\n")
+
+    def _markdown_prose(self, words: Words) -> str:
+        def shown(run: Run) -> str:
+            return f"${run.text}$" if run.is_math else re.sub(r"([\\`*_\[\]<>$&#|~])", r"\\\1", run.text)
+
+        return " ".join("".join(map(shown, piece)) for piece in self.words(words, self.width))
+
+    def markdown(self, blocks: Sequence[Block]) -> str:
+        parts = []
+        for block in blocks:
+            if isinstance(block, Display):
+                parts.append(f"$$\n{_environment('aligned', self.lines(block))}\n$$")
+            else:
+                level = "" if isinstance(block, Paragraph) else "#### " if parts else "### "
+                parts.append(level + self._markdown_prose(block.words))
+        return finished("\n\n".join(parts) + "\n")

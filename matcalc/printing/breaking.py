@@ -1,0 +1,65 @@
+"""Breaking a long formula: before a sign if possible, and as far outside brackets as possible."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from matcalc.printing.textbook import MARK, TIE, UNMARK
+
+_OPENS = re.compile(r"\(|\\l[vV]ert")
+_CLOSES = re.compile(r"\)|\\r[vV]ert")
+_OPERATOR = re.compile(rf"([-+=⊙⊘⊗·]|\\(odot|oslash|otimes|cdot)){TIE}")
+_COMMA = re.compile(r"(?<!\\),$")
+_LEAST_FILL = 0.35
+
+
+def _cost(piece: str, depth: int) -> int:
+    """Of starting a line with this piece, inside so many brackets."""
+    return 2 * depth + (-1 if piece.startswith("=") else 0 if piece[:2] in (f"+{TIE}", f"-{TIE}") else 5)
+
+
+def _keep_marks(lines: list[str]) -> list[str]:
+    """A highlighted part that runs over a break is closed before it and opened again after it."""
+    kept, depth = [], 0
+    for line in lines:
+        opened = depth
+        depth += line.count(MARK) - line.count(UNMARK)
+        kept.append(MARK * opened + line + UNMARK * depth)
+    return kept
+
+
+def broken(formula: str, room: float, measure: Callable[[str], float], gap: float, dot: str) -> list[str]:
+    """Lines no wider than `room`. One that goes on with a product begins with `dot`."""
+    if measure(formula) <= room:
+        return [formula]
+    pieces = formula.split(" ")
+    widths = [measure(piece) + gap for piece in pieces]
+    costs, depth = [], 0
+    for piece in pieces:
+        costs.append(_cost(piece, depth))
+        depth += len(_OPENS.findall(piece)) - len(_CLOSES.findall(piece))
+    lines, start = [], 0
+    while start < len(pieces):
+        in_product = start and not _OPERATOR.match(pieces[start]) and not _COMMA.search(pieces[start - 1])
+        lead = dot if in_product else ""
+        end, used, choices = start + 1, measure(lead) + widths[start], []
+        while end < len(pieces):
+            choices.append((used < _LEAST_FILL * room, costs[end], -end))
+            used += widths[end]
+            if used - gap > room:
+                end = -min(choices)[2]
+                break
+            end += 1
+        lines.append(lead + " ".join(pieces[start:end]))
+        start = end
+    return _keep_marks(lines)
+
+
+def filled(widths: Sequence[float], room: float, gap: float) -> list[slice]:
+    """Which words go on each line of a paragraph."""
+    lines, start, used = [], 0, 0.0
+    for place, width in enumerate(widths):
+        if place > start and used + width > room:
+            lines.append(slice(start, place))
+            start, used = place, 0.0
+        used += width + gap
+    return [*lines, slice(start, len(widths))] if widths else []

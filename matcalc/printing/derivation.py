@@ -1,0 +1,135 @@
+"""The outline of a derivation: what was read, each section's lines, the result and what it relies on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from matcalc.printing.forms import left_side, plus_constant
+from matcalc.printing.names import HAT
+from matcalc.printing.outline import Block, Display, Heading, Math, Paragraph, Row, joined, sentence
+from matcalc.printing.statement import function_symbol, statement
+from matcalc.steps import Line, Section, Working
+from matcalc.terms import build
+from matcalc.terms.core import Term, node
+from matcalc.terms.naming import length
+from matcalc.terms.replace import rebuild
+from matcalc.terms.walk import bare, subterms
+
+Detail = Literal["result", "steps", "substeps"]
+
+TITLES = {
+    "gradient": "Gradient with respect to ",
+    "derivative": "Derivative with respect to ",
+    "differential": "Differential with respect to ",
+    "hessian": "Hessian with respect to ",
+    "hvp": "Hessian-vector product with respect to ",
+    "vjp": "Vector-Jacobian product with respect to ",
+    "maximize": "Maximum over ",
+    "minimize": "Minimum over ",
+}
+_WRITTEN_OUT = 14  # a named part no longer than this is written out at the optimum
+
+
+def _hatted(working: Working, terms: Sequence[Term]) -> dict[Term, Term]:
+    """Each term with a hat on the unknowns of an optimum, and on the long named parts that use them."""
+    unknowns = {part for x in working.wrt.values() for part in subterms(x) if part.op == "symbol"}
+    done: dict[Term, Term] = {}
+    for part in subterms(*terms):
+        args = [done[arg] for arg in part.args]
+        if part in unknowns and part.data.kind != "dimension":
+            done[part] = node("symbol", (), part.shape, part.data._replace(name=part.name + HAT))
+        elif part.op == "named" and args[0] is not part.arg:
+            done[part] = args[0] if length(args[0]) <= _WRITTEN_OUT else build.named(part.name + HAT, *args)
+        else:
+            done[part] = rebuild(part, args)
+    return done
+
+
+def _solutions(working: Working) -> dict[Term, Term]:
+    """The equations that state an optimum, and how each is shown."""
+    if not working.is_optimum:
+        return {}
+    stated = [build.equation(working.wrt[key], value) for key, value in working.results.items()]
+    hatted = _hatted(working, stated)
+    return {equation: hatted[equation] for equation in stated}
+
+
+def _substeps(line: Line) -> Iterator[Row]:
+    for substep in line.substeps:
+        is_echo = substep.reason == (substep.term,)
+        yield Row(None, substep.term, () if is_echo else substep.reason, role="substep", step=substep)
+        yield from _substeps(substep)
+
+
+def _rows(working: Working, section: Section, detail: Detail, solutions: Mapping[Term, Term]) -> list[Row]:
+    f = function_symbol(section.name, section.function, working.problem)
+    rows = []
+    previous: Math | None = None
+    for line in section.lines:
+        if line.term.op == "equation":
+            previous = None
+            rows.append(Row(None, solutions.get(line.term, line.term), line.reason, step=line))
+        else:
+            what: str = section.task if line.kind == "derivative" else line.kind
+            if what == "differential" and line.by and len(section.wrt) > 1:
+                what = "partial differential"
+            left = left_side(what, f, line.by or section.wrt[0], working.direction)
+            right = plus_constant(line.term) if line.shifted else line.term
+            rows.append(Row(None if left == previous else left, right, line.reason, step=line))
+            previous = left
+        if detail == "substeps":
+            rows.extend(_substeps(line))
+    return rows
+
+
+def result_rows(working: Working) -> list[Row]:
+    if working.is_optimum:
+        return [Row(None, equation) for equation in _solutions(working).values()]
+    f = function_symbol(working.problem.name, working.problem.term, working.problem)
+    what = "partial differential" if working.task == "differential" and len(working.wrt) > 1 else working.task
+    return [
+        Row(left_side(what, f, working.wrt[key], working.direction), value)
+        for key, value in working.results.items()
+    ]
+
+
+def _ends_with_results(working: Working, solutions: Mapping[Term, Term]) -> bool:
+    """Whether the closing lines are the results already, so that a summary would only repeat them."""
+    results = list(solutions or working.results.values())
+    closing = [line.term for section in working.sections[-1:] for line in section.lines[-len(results) :]]
+    return set(map(bare, closing)) == set(map(bare, results))
+
+
+def _remarks(working: Working) -> list[Block]:
+    remarks: list[Block] = []
+    if working.multipliers:
+        hatted = _hatted(working, list(working.multipliers.values()))
+        values = joined(
+            [(build.equation(m, hatted[value]),) for m, value in working.multipliers.items()], ", "
+        )
+        remarks.append(Paragraph(("Multipliers: " if len(values) > 1 else "Multiplier: ", *values, ".")))
+    if working.proved:
+        article = "the" if working.proved == "global" else "a"
+        optimum = "maximum" if working.task == "maximize" else "minimum"
+        remarks.append(Paragraph((f"This is {article} {working.proved} {optimum}.",)))
+    return remarks + assumed(working)
+
+
+def assumed(working: Working) -> list[Block]:
+    phrases = joined([assumption.phrase for assumption in working.assumptions], "; ")
+    return [Paragraph(("Assumed: ", *phrases, "."))] if phrases else []
+
+
+def outline(working: Working, detail: Detail = "steps") -> list[Block]:
+    title = Heading((TITLES[working.task], *joined([(x,) for x in working.wrt.values()], ", ")))
+    blocks = [title, *statement(working.problem, working.constraints)]
+    solutions = _solutions(working)
+    for section in working.sections if detail != "result" else ():
+        if section.title:
+            blocks.append(Heading(section.title))
+        if section.lines:
+            blocks.append(Display(tuple(_rows(working, section, detail, solutions))))
+        if section.conclusion:
+            blocks.append(Paragraph(sentence(section.conclusion)))
+    if detail == "result" or not _ends_with_results(working, solutions):
+        blocks += [Heading(("Result",)), Display(tuple(result_rows(working)))]
+    return blocks + _remarks(working)

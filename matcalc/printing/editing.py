@@ -1,0 +1,102 @@
+"""Passes over a whole outline: naming long repeats, defining each name once, marking what a step changed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from matcalc.printing.outline import Block, Display, Math, Row, Words, terms_in, terms_of, with_terms
+from matcalc.terms.core import Term, node
+from matcalc.terms.naming import LONG, name_repeats
+from matcalc.terms.walk import names, subterms
+
+
+def with_repeats_named(blocks: Sequence[Block]) -> list[Block]:
+    """A short term is left as it is: in a quoted identity, a letter is not the problem's symbol."""
+    terms = terms_of(blocks)
+    long = list(dict.fromkeys(term for term in terms if term.size >= LONG or term.has("named")))
+    renamed = dict(zip(long, name_repeats(long, names(*terms)), strict=True))
+    return with_terms(blocks, lambda term: renamed.get(term, term))
+
+
+def _stated(parts: Sequence[str | Math | None]) -> set[Term]:
+    """The named parts that these words define themselves."""
+    sides = {side for term in terms_in(parts) for side in (term.args if term.op == "equation" else (term,))}
+    return {side for side in sides if side.op == "named" and side.arg in sides}
+
+
+def _undefined(terms: Sequence[Term], seen: set[Term]) -> Iterator[Term]:
+    """The named parts not yet seen, each after those that it uses."""
+    for term in terms:
+        if term not in seen and term.has("named"):
+            seen.add(term)
+            yield from _undefined(term.args, seen)
+            if term.op == "named":
+                yield term
+
+
+def definition(named: Term) -> Term:
+    return node("equation", (named, named.arg), named.shape)
+
+
+def with_definitions(blocks: Sequence[Block]) -> list[Block]:
+    """Substeps can be folded away, so the lines never rely on a definition that stands among them."""
+    seen: set[Term] = set()
+    seen_in_substeps: set[Term] = set()
+
+    def definitions(mathematics: Sequence[Math | None], words: Words, in_substep: bool = False) -> list[Row]:
+        terms = terms_in([*mathematics, *words])
+        new = list(_undefined(terms, seen_in_substeps if in_substep else seen))
+        stated = _stated(words) | _stated(mathematics)
+        return [
+            Row(None, definition(part), role="substep definition" if in_substep else "definition")
+            for part in new
+            if part not in stated and not (in_substep and part in seen)
+        ]
+
+    edited: list[Block] = []
+    for block in blocks:
+        if isinstance(block, Display):
+            rows = []
+            for row in block.rows:
+                rows += [row, *definitions([row.left, row.right], row.reason, row.role == "substep")]
+            edited.append(Display(tuple(rows)))
+        else:
+            rows = definitions([], block.words)
+            edited += [block, Display(tuple(rows))] if rows else [block]
+    return edited
+
+
+def changed_parts(before: Term, after: Term) -> frozenset[Term]:
+    """The smallest parts of `after` that hold all that is new in it."""
+    old = set(subterms(before))
+
+    def within(was: Term, now: Term) -> list[Term]:
+        gone = [arg for arg in was.args if arg not in now.args]
+        come = [arg for arg in now.args if arg not in was.args]
+        same_kind = (was.op, was.data) == (now.op, now.data) and now.op != "named"
+        # A part that also stood elsewhere, or a coefficient, cannot be marked by itself.
+        if not (same_kind and come) or any(arg in old or arg.op == "number" for arg in come):
+            return list(now.args) if now.op == "equation" else [now]
+        if len(gone) != len(come):
+            return come
+        return [part for pair in zip(gone, come, strict=True) for part in within(*pair)]
+
+    return frozenset() if before is after else frozenset(within(before, after))
+
+
+def with_changes_marked(blocks: Sequence[Block]) -> list[Block]:
+    """Each step is compared with the line above it."""
+    before = None
+    edited: list[Block] = []
+    for block in blocks:
+        if isinstance(block, Display):
+            rows = []
+            for row in block.rows:
+                if row.role == "line":
+                    term = terms_in([row.right])[0]
+                    if before and row.step:
+                        row = replace(row, changed=changed_parts(before, term))
+                    before = term
+                rows.append(row)
+            block = Display(tuple(rows))
+        edited.append(block)
+    return edited

@@ -1,0 +1,91 @@
+"""The mathematics around a term: left sides, shapes, and the like."""
+
+from matcalc.printing.outline import Form, Math
+from matcalc.printing.textbook import TIE, TextbookPrinter, solid
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.text import Level, Printed
+
+
+def _gradient(show: TextbookPrinter, f: Term, x: Term, order: str = "") -> str:
+    operator = show.below(show.signs["nabla"], show(x))
+    operator = show.above(operator, order) if order else operator
+    return operator + TIE * operator[-1].isascii() + show(f, Level.ATOM)
+
+
+def _hessian(show: TextbookPrinter, f: Term, x: Term) -> str:
+    return _gradient(show, f, x, "2")
+
+
+def _derivative(show: TextbookPrinter, f: Term, x: Term) -> str:
+    is_vectorised = not (f.is_scalar or x.is_scalar or (f.is_column and x.is_column))
+    parts = [build.vec(part) if is_vectorised and not part.is_column else part for part in (f, x)]
+    top, bottom = (Printed(show.signs["partial"] + show(part, Level.POWER), Level.ATOM) for part in parts)
+    return solid(show.fraction(top, bottom).text)
+
+
+def _hvp(show: TextbookPrinter, f: Term, x: Term, v: Term) -> str:
+    along = TIE + show(v, Level.POWER) if x.is_column else f"[{solid(show(v))}]"
+    return show.bracket(_hessian(show, f, x)) + along
+
+
+def _vjp(show: TextbookPrinter, f: Term, x: Term, g: Term) -> str:
+    inner = show.between("open angle", f"{show(g)},{TIE}{show(f)}", "close angle")
+    return show.below(show.signs["nabla"], show(x)) + inner
+
+
+def _gradient_differential(show: TextbookPrinter, f: Term, x: Term) -> str:
+    return show.word("d") + _gradient(show, f, x)
+
+
+def _second_differential(show: TextbookPrinter, f: Term) -> str:
+    return show.above(show.word("d"), "2") + show(f)
+
+
+def _partial_differential(show: TextbookPrinter, f: Term, x: Term) -> str:
+    return show.below(show.word("d"), show(x)) + TIE + show(f)
+
+
+def left_side(what: str, f: Term, x: Term, direction: Term | None = None) -> Math:
+    """What stands left of a line of this kind, or of the result of this task."""
+    if what in ("function", "differential"):
+        return f if what == "function" else build.d(f)
+    if what == "second-differential":
+        return Form(_second_differential, (f,))
+    if direction and what in ("hvp", "vjp"):
+        return Form(_hvp if what == "hvp" else _vjp, (f, x, direction))
+    makers = {
+        "derivative": _derivative,
+        "hessian": _hessian,
+        "gradient-differential": _gradient_differential,
+        "partial differential": _partial_differential,
+    }
+    return Form(makers.get(what, _gradient), (f, x))
+
+
+def _plus_constant(show: TextbookPrinter, term: Term) -> str:
+    return f"{show(term)} +{TIE}{show.word('const')}"
+
+
+def plus_constant(term: Term) -> Form:
+    return Form(_plus_constant, (term,))
+
+
+def _in_space(show: TextbookPrinter, term: Term) -> str:
+    sizes = show.sizes(term.shape[:1] if term.is_column else term.shape, show.signs["by"])
+    space = show.signs["reals"] if term.is_scalar else show.above(show.signs["reals"], sizes)
+    return TIE.join([show(term), show.signs["in"], space])
+
+
+def in_space(term: Term) -> Form:
+    """As in x ∈ ℝⁿ."""
+    return Form(_in_space, (term,))
+
+
+def _extents(show: TextbookPrinter, *sizes: Term) -> str:
+    return show.sizes(sizes, show.signs["by"])
+
+
+def extents(*sizes: Term) -> Form:
+    """As in m × n."""
+    return Form(_extents, sizes)

@@ -1,0 +1,143 @@
+"""Fitting rows and words to a width. Terminal columns and TeX points differ only in how they are measured."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from matcalc.printing.breaking import broken, filled
+from matcalc.printing.outline import Form, Grid, Math, Row, Words
+from matcalc.printing.textbook import TIE, TextbookPrinter
+from matcalc.terms.core import Term, number
+from matcalc.terms.walk import is_zero
+
+LEADS = {
+    "definition": "where",
+    "constraint": "subject to",
+    "substep": "by",
+    "substep definition": "where",
+}
+LEFT_SHARE = 0.3  # of the width: a longer left side is not aligned
+
+
+class Run(NamedTuple):
+    text: str
+    is_math: bool
+
+
+@dataclass(frozen=True)
+class SetRow:
+    """The first of `lines` begins with the row's relation or lead."""
+
+    left: str
+    lines: list[str]
+    row: Row
+
+
+def sides(row: Row, show: TextbookPrinter) -> tuple[str, str]:
+    """The text left and right of a row's relation. A row that is not aligned has only a right."""
+    show, right = show.marking(row.changed), row.right
+    if isinstance(right, Term) and right.op == "equation" and row.role == "line" and row.left is None:
+        return show.sides(right)
+    text = "0" if isinstance(right, Term) and is_zero(right) else mathematics(right, show)
+    return mathematics(row.left, show.marking(frozenset())) if row.left else "", text
+
+
+def mathematics(part: Math, show: TextbookPrinter) -> str:
+    if isinstance(part, Form):
+        return part.make(show, *part.parts)
+    if isinstance(part, Grid):
+        return show.grid([[show(cell) for cell in row] for row in part.cells])
+    return show(part)
+
+
+def _entry(show: TextbookPrinter, i: Term, j: Term, cell: Term) -> str:
+    return f"[{show(i)},{TIE}{show(j)}]:{show.signs['space']}{show(cell)}"
+
+
+class Page(ABC):
+    """A width, and the means to fill it."""
+
+    gap: float  # between factors
+    space: float  # between words
+    indent: float  # of a line that goes on, with its sign
+    dot: str  # before a line that goes on with a product
+
+    def __init__(self, show: TextbookPrinter, width: float) -> None:
+        self.show, self.width = show, width
+
+    @abstractmethod
+    def measure(self, formula: str) -> float: ...
+
+    @abstractmethod
+    def measure_words(self, text: str) -> float: ...
+
+    @abstractmethod
+    def opening(self, row: Row) -> str:
+        """The lead of a row that is not aligned, such as "where"."""
+
+    @abstractmethod
+    def going_on(self, line: str) -> str: ...
+
+    def _broken(self, formula: str, room: float) -> list[str]:
+        return broken(formula, room, self.measure, self.gap, self.dot)
+
+    def _entry_by_entry(self, row: Row) -> list[Row]:
+        """A matrix too wide to write out is listed."""
+        grid = row.right
+        if (
+            not isinstance(grid, Grid)
+            or self.measure(sides(row, self.show)[1]) < (1 - LEFT_SHARE) * self.width
+        ):
+            return [row]
+        entries = [
+            Form(_entry, (number(i), number(j), cell))
+            for i, cells in enumerate(grid.cells)
+            for j, cell in enumerate(cells)
+        ]
+        rest = [Row(None, entry, relation="") for entry in entries[1:]]
+        return [replace(row, right=entries[0], relation=""), *rest]
+
+    def rows(self, rows: Sequence[Row]) -> list[SetRow]:
+        rows = [part for row in rows for part in self._entry_by_entry(row)]
+        texts = [sides(row, self.show) for row in rows]
+        limit = LEFT_SHARE * self.width
+        margin = max((w for left, _ in texts if (w := self.measure(left)) <= limit), default=0)
+        done = []
+        for row, (left, right) in zip(rows, texts, strict=True):
+            relation = self.show.signs.get(row.relation, row.relation)
+            opening = self.opening(row) if row.role != "line" else relation + TIE if relation else ""
+            if self.measure(left) > limit:
+                left, opening, right = "", "", f"{left} {opening}{right}"
+            first, *rest = self._broken(opening + right, self.width - margin - self.indent)
+            done.append(SetRow(left, [first, *map(self.going_on, rest)], row))
+        return done
+
+    def words(self, words: Words, room: float) -> list[list[Run]]:
+        """The unbreakable pieces of a phrase. A comma stays with the formula before it."""
+        pieces: list[list[Run]] = [[]]
+        for part in words:
+            if isinstance(part, str):
+                runs = [Run(word, False) for word in re.split(r"\s+", part)]
+            else:
+                runs = [Run(line, True) for line in self._broken(mathematics(part, self.show), 0.9 * room)]
+            pieces[-1].append(runs[0])
+            pieces += [[run] for run in runs[1:]]
+        return [kept for piece in pieces if (kept := [run for run in piece if run.text])]
+
+    def measure_runs(self, runs: Sequence[Run]) -> float:
+        return sum(self.measure(run.text) if run.is_math else self.measure_words(run.text) for run in runs)
+
+    def wrapped(self, words: Words, room: float) -> list[list[Run]]:
+        """The lines of a phrase, with neighbouring words as one run."""
+        pieces = self.words(words, room)
+        lines = []
+        for span in filled(list(map(self.measure_runs, pieces)), room, self.space):
+            line: list[Run] = []
+            for run in [run for piece in pieces[span] for run in (Run(" ", False), *piece)][1:]:
+                if line and not (run.is_math or line[-1].is_math):
+                    run = Run(line.pop().text + run.text, False)
+                line.append(run)
+            lines.append(line)
+        return lines

@@ -1,0 +1,100 @@
+"""How a name is set: mu_0 is a Greek letter with a subscript, learning_rate is a word."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from matcalc.terms.core import Term
+from matcalc.terms.walk import free_indices, names, subterms
+
+HAT = "\u0302"
+ACCENTS = {"hat": HAT, "bar": "\u0304", "tilde": "\u0303"}
+
+# Only the letters that TeX has commands for: the others look like Latin ones.
+_GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau
+    upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
+    ell varphi vartheta varepsilon"""
+GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδϵζηθικλμνξπρστυϕχψωΓΔΘΛΞΠΣΥΦΨΩℓφϑε", strict=True))
+_LETTER = "|".join([*sorted(GREEK, key=len, reverse=True), *GREEK.values(), "[A-Za-z]"])
+_LABELS = "next|prev|new|old|true|pred|train|obs|init|ref|max|min|opt"
+_PARTS = re.compile(
+    rf"""(?P<stem>{_LETTER}) (?:_?(?P<accent>{"|".join(ACCENTS)}))?
+    (?: _(?P<after>[A-Za-z0-9]+) | (?P<joined>[0-9]+|{_LABELS}|(?<=^[A-Z])(?:[a-z]|[u-z]{{2}})) )?""",
+    re.VERBOSE,
+)
+
+
+class Name(NamedTuple):
+    stem: str  # one letter, or a word that is set as it was typed
+    accents: str = ""  # combining characters
+    subscript: str = ""
+
+
+def literally(name: str) -> Name:
+    stem = name.rstrip(HAT)
+    return Name(stem, name[len(stem) :])
+
+
+def parts_of(name: str) -> Name:
+    word, hats, _ = literally(name)
+    match = _PARTS.fullmatch(word.removesuffix("_"))
+    if not match:
+        return Name(word, hats)
+    subscript = match["after"] or match["joined"] or ""
+    accents = ACCENTS.get(match["accent"], "") + hats
+    return Name(GREEK.get(match["stem"], match["stem"]), accents, GREEK.get(subscript, subscript))
+
+
+def subscripts(term: Term) -> tuple[Term, ...]:
+    """What is written below a member, an entry, a row, or a named part with free indices."""
+    if term.op == "named":
+        return tuple(free_indices(term))
+    return term.args[1:] if term.op in ("member", "entry", "row") else ()
+
+
+def _subscripted(terms: Sequence[Term]) -> set[Name]:
+    """How the members and entries among these terms look, since x[i] must not look like x_i."""
+    looks = set()
+    for part in subterms(*terms):
+        owner = part if part.op == "named" else part.arg if part.args else part
+        places = subscripts(part)
+        if places and owner.op in ("symbol", "named") and all(place.op == "index" for place in places):
+            texts = [parts_of(place.name).stem for place in places]
+            looks |= {parts_of(owner.name)._replace(subscript=text) for text in (texts[0], "".join(texts))}
+    return looks
+
+
+def spellings(terms: Sequence[Term]) -> dict[str, Name]:
+    """A look for each name in the terms. Where two would look alike, one stays as it was typed."""
+    used = _subscripted(terms)
+    if any(term.has("pi") for term in terms):
+        used.add(Name("π"))
+
+    def claim(name: str) -> tuple[bool, bool, str]:
+        """A name goes first if being set as typed would not tell it apart."""
+        stem, _, subscript = parts_of(name)
+        return name.rstrip(HAT) not in (stem, f"{stem}_{subscript}"), not name.endswith(HAT), name
+
+    looks = {}
+    for name in sorted(names(*terms), key=claim):
+        looks[name] = literally(name) if parts_of(name) in used else parts_of(name)
+        used.add(looks[name])
+    return looks
+
+
+def is_letter(text: str) -> bool:
+    return len(text) == 1 and text.isalpha()
+
+
+def emboldened(text: str) -> str:
+    """With the letters that have one in their mathematical bold form."""
+
+    def bold(letter: str) -> str:
+        described = re.fullmatch(r"(?:LATIN|GREEK) (\w+) LETTER (\w+)", unicodedata.name(letter, ""))
+        try:
+            return unicodedata.lookup(described.expand(r"MATHEMATICAL BOLD \1 \2")) if described else letter
+        except KeyError:
+            return letter
+
+    return "".join(map(bold, text))

@@ -1,0 +1,114 @@
+"""What is to be printed, in no particular format: headings, paragraphs and aligned rows of mathematics."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from matcalc.steps import Line
+from matcalc.terms.core import Term
+
+
+class Form(NamedTuple):
+    """Mathematics that is no term, such as a left side. `make` takes a printer and then the parts."""
+
+    make: Callable[..., str]
+    parts: tuple[Term, ...]
+
+
+class Grid(NamedTuple):
+    """A matrix written out."""
+
+    cells: tuple[tuple[Term, ...], ...]
+
+
+Math = Term | Form | Grid
+Words = tuple[str | Math, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    """`left = right`. With no left side it goes on from the row above, unless `right` is an equation."""
+
+    left: Math | None
+    right: Math
+    reason: Words = ()
+    relation: str = "="
+    role: Literal["line", "definition", "constraint", "substep", "substep definition"] = "line"
+    step: Line | None = None
+    changed: frozenset[Term] = frozenset()
+
+
+@dataclass(frozen=True)
+class Heading:
+    words: Words
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    words: Words
+
+
+@dataclass(frozen=True)
+class Display:
+    rows: tuple[Row, ...]
+
+
+Block = Heading | Paragraph | Display
+
+
+def joined(phrases: Iterable[Words], separator: str) -> Words:
+    return tuple(part for phrase in phrases for part in (separator, *phrase))[1:]
+
+
+def sentence(words: Words) -> Words:
+    """With a capital, if it begins with a word, and a full stop."""
+    first, *rest = words
+    if isinstance(first, str) and first[:2].isalpha():
+        first = first[0].upper() + first[1:]
+    ended = isinstance(words[-1], str) and words[-1].endswith(".")
+    return (first, *rest) if ended else (first, *rest, ".")
+
+
+def terms_in(parts: Iterable[str | Math | None]) -> list[Term]:
+    found: list[Term] = []
+    for part in parts:
+        if isinstance(part, Term):
+            found.append(part)
+        elif isinstance(part, Form):
+            found.extend(part.parts)
+        elif isinstance(part, Grid):
+            found.extend(cell for row in part.cells for cell in row)
+    return found
+
+
+def terms_of(blocks: Sequence[Block]) -> list[Term]:
+    """Every term that the blocks show, in reading order."""
+    found = []
+    for block in blocks:
+        if isinstance(block, Display):
+            found += terms_in(part for row in block.rows for part in (row.left, row.right, *row.reason))
+        else:
+            found += terms_in(block.words)
+    return found
+
+
+def with_terms(blocks: Sequence[Block], change: Callable[[Term], Term]) -> list[Block]:
+    def math(part: Math) -> Math:
+        if isinstance(part, Term):
+            return change(part)
+        if isinstance(part, Form):
+            return Form(part.make, tuple(map(change, part.parts)))
+        return Grid(tuple(tuple(map(change, row)) for row in part.cells))
+
+    def words(parts: Words) -> Words:
+        return tuple(part if isinstance(part, str) else math(part) for part in parts)
+
+    def row(old: Row) -> Row:
+        return replace(old, left=old.left and math(old.left), right=math(old.right), reason=words(old.reason))
+
+    return [
+        Display(tuple(map(row, block.rows)))
+        if isinstance(block, Display)
+        else type(block)(words(block.words))
+        for block in blocks
+    ]

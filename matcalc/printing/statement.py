@@ -1,0 +1,70 @@
+"""What was read, with every shape, so that a guess is never silent."""
+
+from collections.abc import Iterable, Sequence
+
+from matcalc.printing.forms import extents, in_space
+from matcalc.printing.outline import Block, Display, Paragraph, Row, Words, joined
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.problem import Problem
+from matcalc.terms.replace import INDEX_NAMES
+from matcalc.terms.walk import fresh, names, subterms
+
+_KINDS = {
+    "general": "",
+    "spd": " positive definite",
+    "lower": " lower triangular",
+    "upper": " upper triangular",
+}
+
+
+def function_symbol(name: str, function: Term, problem: Problem) -> Term:
+    """What the function is called on a left side, where no symbol has that name."""
+    return build.symbol(fresh([name, "F", "phi", "J"], {*problem.symbols, *names(function)}), function.shape)
+
+
+def _typical(symbol: Term, uses: Sequence[Term], taken: set[str]) -> Term:
+    """The symbol, or for a family one member of it."""
+    if not symbol.data.family:
+        return symbol
+    members = (use for use in uses if use.arg is symbol and all(i.op == "index" for i in use.args[1:]))
+    indices = [build.index(fresh(INDEX_NAMES, taken), extent) for extent in symbol.data.family]
+    return next(members, None) or build.member(symbol, *indices)
+
+
+def shapes(symbols: Iterable[Term], within: Sequence[Term]) -> Words:
+    """As in "x, y ∈ ℝⁿ; A ∈ ℝⁿˣⁿ symmetric". Families are indexed as they are `within` those terms."""
+    alike: dict[object, list[Term]] = {}
+    for symbol in symbols:
+        alike.setdefault(symbol.data[1:], []).append(symbol)
+    members = [part for part in subterms(*within) if part.op == "member"]
+    taken = {part.name for part in subterms(*within) if part.op in ("symbol", "named")}
+    phrases: list[Words] = []
+    for group in alike.values():
+        _, kind, _, family = group[0].data
+        *others, last = (_typical(symbol, members, set(taken)) for symbol in group)
+        words: Words = (in_space(last), _KINDS.get(kind, f" {kind}"))
+        if kind == "dimension":
+            words = (last, " positive integers" if others else " a positive integer")
+        if family:
+            words += (" (", extents(*family), " of each)" if others else " of them)")
+        phrases.append(joined([*((other,) for other in others), words], ", "))
+    return joined(phrases, "; ")
+
+
+def without_sizes(symbols: Iterable[Term]) -> list[Term]:
+    """A dimension that a shape shows needs no mention of its own."""
+    symbols = list(symbols)
+    sizes = {size for symbol in symbols for n in symbol.shape + symbol.data.family for size in n.free}
+    return [symbol for symbol in symbols if symbol not in sizes]
+
+
+def statement(problem: Problem, constraints: Sequence[Term] = ()) -> list[Block]:
+    rows = [Row(function_symbol(problem.name, problem.term, problem), problem.term)]
+    rows += [Row(None, constraint, role="constraint") for constraint in constraints]
+    blocks: list[Block] = [Display(tuple(rows))]
+    symbols = without_sizes(problem.symbols.values())
+    for opening, guessed in (("Given ", False), ("Guessed: ", True)):
+        if group := [symbol for symbol in symbols if (symbol.name in problem.inferred) == guessed]:
+            blocks.append(Paragraph((opening, *shapes(group, [problem.term, *constraints]), ".")))
+    return blocks
