@@ -1,0 +1,1 @@
+"""The rule book: loading it, matching its patterns, and checking them."""

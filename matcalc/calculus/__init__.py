@@ -1,0 +1,1 @@
+"""Derivatives by the method of differentials: push d inwards, bring it to the right, and read off."""

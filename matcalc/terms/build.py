@@ -1,6 +1,6 @@
 """Constructors. They check shapes and do the bookkeeping that a lecturer leaves silent.
 
-That is: flattening, multiplying numbers, moving scalars to the front, dropping zeros and identities, and
+That is: flattening, arithmetic on numbers, moving scalars to the front, dropping zeros and identities, and
 treating 1 x 1 as a scalar. They never reorder, collect or cancel: those are steps.
 """
 
@@ -173,6 +173,8 @@ def add(*parts: Term) -> Term:
     flat = [part for part in flat if part is not ZERO and part.op != "zeros"]
     if not flat:
         return zeros(*shape)
+    if all(part.op == "number" for part in flat):
+        return number(sum(part.data for part in flat))
     return flat[0] if len(flat) == 1 else node("add", tuple(flat), shape)
 
 

@@ -1,0 +1,100 @@
+"""Checking a rule at random points."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from matcalc.book.rule import Rule
+from matcalc.errors import MatcalcError
+from matcalc.numeric.evaluate import Point
+from matcalc.numeric.sample import close, direction, is_regular, random_point
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.text import brief
+from matcalc.terms.walk import subterms, symbols
+
+_POINTS = 40
+_VALUES = {"an integer": (-2, -1, 1, 2, 3), "even": (-2, 2, 4), "a negative integer": (-1, -2, -3)}
+_SCALES = (1.0, 1.0, 4.0, 0.25)  # an identity that holds only near the origin must not pass
+
+
+def _meet_conditions(rule: Rule, point: Point, rng: np.random.Generator) -> Point | None:
+    for (subject, _), condition in zip(rule.conditions, rule.when, strict=True):
+        claim = condition.rpartition(" is ")[2]
+        if claim in _VALUES and subject.op == "symbol":
+            point = point.with_values({subject: rng.choice(_VALUES[claim])})
+        elif claim == "nonnegative" and subject.op == "symbol":
+            point = point.with_values({subject: np.abs(point.values[subject])})
+        elif claim == "nonnegative" and point.value(subject).min() < 0:
+            return None
+    return point
+
+
+def _points(rule: Rule, sides: list[Term]) -> Iterator[Point]:
+    """Points at which the left side is defined: the smallest sizes first, and then mixed ones."""
+    rng = np.random.default_rng(0)
+    found = symbols(*sides)
+    dimensions = [symbol for symbol in found if symbol.data.kind == "dimension"]
+    free = [symbol for symbol in found if symbol.data.kind not in ("dimension", "orthogonal")]
+    tall = [part.arg for part in subterms(*sides) if part.op == "pinv"]
+    for count in range(10 * _POINTS):
+        sizes = {n: 1 + count // 2 if count < 6 else int(rng.integers(1, 6)) for n in dimensions}
+        drawn = random_point(sides, rng, sizes, tame=count % 3 == 2)
+        scale = _SCALES[count % len(_SCALES)] if count > 8 and not rule.left.has("d") else 1.0
+        point = _meet_conditions(rule, drawn.with_values({s: scale * drawn.values[s] for s in free}), rng)
+        if point is None or any(point.size(a.rows) < point.size(a.columns) for a in tall):
+            continue
+        point = Point(point.values, {symbol: direction(symbol, point, rng) for symbol in free})
+        inverted = [part for part in subterms(rule.left) if part.op in ("inv", "pinv")]
+        if is_regular(point, [rule.left]) and is_regular(point, inverted, 100):
+            yield point
+
+
+def _agree(point: Point, left: Term, right: Term) -> bool:
+    if not is_regular(point, [right], 1e12):
+        return False
+    if not (left.has("d") or right.has("d")):
+        return close(point.value(left), point.value(right), 1e-8)
+    finer = Point(point.values, {symbol: change / 64 for symbol, change in point.along.items()})
+    return close(point.value(left), point.value(right)) or close(
+        64 * finer.value(left), 64 * finer.value(right)
+    )
+
+
+def _numbers(point: Point, term: Term) -> str:
+    value = np.asarray(point.values[term] if term in point.values else point.value(term))
+    return str(np.round(value.item() if value.size == 1 else value, 4).tolist())
+
+
+def counterexample(rule: Rule, right: Term | None = None) -> str | None:
+    """Values at which the left side differs from the right one, or from `right`."""
+    left, right = rule.left, right or rule.right
+    points = islice(_points(rule, [left, right]), _POINTS)
+    first = next(points, None)
+    if first is None:
+        raise MatcalcError(f"rule {rule.name}: no point was found at which {brief(left)} is defined")
+    for point in chain([first], points):
+        if not _agree(point, left, right):
+            values = ", ".join(f"{s.name} = {_numbers(point, s)}" for s in symbols(left, right))
+            with np.errstate(all="ignore"):
+                other = _numbers(point, right) if is_regular(point, [right], 1e12) else "undefined"
+            return f"at {values} the left side is {_numbers(point, left)} and the right side is {other}"
+    return None
+
+
+def require_sound(rule: Rule) -> None:
+    try:
+        left, right, _ = rule.left, rule.right, rule.conditions
+        if left.shape != right.shape:
+            build.misfit("its sides differ in shape", left, right)
+    except MatcalcError as error:
+        raise MatcalcError(f"rule {rule.name}: {error}") from None
+    if unbound := [s.name for s in symbols(right) if s not in symbols(left)]:
+        raise MatcalcError(f"rule {rule.name}: {unbound[0]} stands on the right side only")
+    if not left.args or (left.op == "d" and not left.arg.args) or left.has("member"):
+        raise MatcalcError(f"rule {rule.name}: its left side must be an operation on plain symbols")
+    if left.op != "d" and (left.has("d") or right.has("d")):
+        raise MatcalcError(f"rule {rule.name}: a rule about differentials has d(...) as its whole left side")
+    if found := counterexample(rule):
+        raise MatcalcError(f"rule {rule.name} is false: {found}")

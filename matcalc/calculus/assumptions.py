@@ -1,0 +1,111 @@
+"""What a formula needs beyond the declarations."""
+
+from collections.abc import Iterable, Iterator
+
+from matcalc.simplify.algebra import awkwardness, primitive
+from matcalc.simplify.normal import OPAQUE
+from matcalc.simplify.shorten import Simplifier
+from matcalc.steps import Assumption
+from matcalc.terms import build, properties
+from matcalc.terms.core import Term
+from matcalc.terms.functions import FUNCTIONS
+from matcalc.terms.walk import bare, is_negated, subterms
+
+_PROVED = {
+    "invertible": properties.is_invertible,
+    "full column rank": properties.is_invertible,
+    "positive definite": properties.is_definite,
+    "nonzero": properties.is_nonzero,
+    "positive": properties.is_positive,
+    "between -1 and 1": lambda term: bare(term).op == "apply" and bare(term).data in ("tanh", "sigmoid", "erf"),
+}
+_IMPLIED_BY = {"nonzero": "positive", "invertible": "positive definite"}
+
+
+def _power(term: Term) -> Iterator[Assumption]:
+    base, exponent = term.args
+    if build.is_integer(exponent):
+        if not properties.is_nonnegative(exponent) and (exponent.op == "number" or is_negated(exponent)):
+            yield Assumption(base, "nonzero")
+    elif not (properties.is_nonnegative(base) and properties.is_positive(exponent)):
+        yield Assumption(base, "positive")
+
+
+def _needs(term: Term) -> Iterator[Assumption]:
+    """Where one operator is defined and does not jump. A kink shows as a jump in the derivative."""
+    match term.op:
+        case "inv":
+            yield Assumption(term.arg, "invertible")
+        case "mpow" if is_negated(term.args[1]):
+            yield Assumption(term.arg, "invertible")
+        case "pinv":
+            yield Assumption(term.arg, "full column rank")
+        case "chol":
+            yield Assumption(term.arg, "positive definite")
+        case "logdet" if properties.is_semidefinite(term.arg):
+            yield Assumption(term.arg, "invertible")
+        case "logdet":
+            yield Assumption(build.det(term.arg), "positive")
+        case "pow":
+            yield from _power(term)
+        case "apply":
+            function = FUNCTIONS[term.data]
+            if function.smooth == "positive":
+                yield Assumption(term.arg, "positive")
+            elif function.smooth == "inside":
+                yield Assumption(term.arg, "between -1 and 1")
+            elif function.smooth == "nonzero" and function.derivative.startswith("0"):
+                yield Assumption(term.arg, "nonzero")
+
+
+def _plainer(need: Assumption) -> Iterator[Assumption]:
+    """The same condition, on the parts that decide it."""
+    term, claim = need.term, need.claim
+    inner = bare(term)
+    if _PROVED[claim](term):
+        return
+    if claim == "positive" and properties.is_nonnegative(term) and inner.op in ("pow", "mul", "hadamard", "apply"):
+        claim = "nonzero"
+    if claim == "nonzero" and inner.op in ("mul", "hadamard"):
+        for part in inner.args:
+            yield from _plainer(Assumption(part, claim))
+    elif claim == "nonzero" and (inner.op in ("pow", "transpose") or (inner.op == "apply" and inner.data == "abs")):
+        yield from _plainer(Assumption(inner.arg, claim))
+    elif claim == "nonzero" and inner.op == "det":
+        yield from _plainer(Assumption(inner.arg, "invertible"))
+    elif claim == "invertible" and inner.op in ("transpose", "mpow"):
+        yield from _plainer(Assumption(inner.arg, claim))
+    else:
+        yield Assumption(term, claim)
+
+
+def _same(simplifier: Simplifier, need: Assumption) -> Term:
+    """A term that stands for all the spellings of what the condition is about."""
+    if need.term.size > OPAQUE:
+        return need.term
+    form = simplifier.normal(need.term)
+    if need.claim == "positive" and not properties.is_nonnegative(form):
+        return form
+    if form.op == "pow" and properties.is_nonnegative(form.arg):
+        form = form.arg
+    return min(primitive(form)[1], primitive(simplifier.normal.flip(form))[1], key=awkwardness)
+
+
+def minimal(simplifier: Simplifier, needs: Iterable[Assumption]) -> tuple[Assumption, ...]:
+    """Without those that the declarations prove, that repeat, or that follow from another."""
+    found: dict[tuple[Term, str], Assumption] = {}
+    for need in dict.fromkeys(plain for need in needs for plain in _plainer(need)):
+        about = _same(simplifier, need)
+        if need.claim == "positive" or not _PROVED[need.claim](about):
+            found.setdefault((about, need.claim), need)
+    signed = {about.arg for about, claim in found if claim == "positive" and about.op == "det"}
+    return tuple(
+        need
+        for (about, claim), need in found.items()
+        if (about, _IMPLIED_BY.get(claim)) not in found and not (claim == "invertible" and about in signed)
+    )
+
+
+def domain(*terms: Term) -> list[Assumption]:
+    """Where the terms are defined and do not jump."""
+    return [need for part in subterms(*terms) if part.args for need in _needs(part)]

@@ -1,0 +1,116 @@
+"""The lines from a function to its gradient, its Jacobian, or its change along a direction."""
+
+from collections.abc import Callable, Sequence
+
+from matcalc.calculus.adjoint import Adjoint
+from matcalc.calculus.differential import Differentiator, replace_differentials
+from matcalc.calculus.jacobian import Jacobian
+from matcalc.calculus.prepare import prepare, with_own_rules
+from matcalc.calculus.record import Record
+from matcalc.calculus.variables import Variable
+from matcalc.simplify.algebra import Rewrite
+from matcalc.steps import LineKind, Phrase
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.naming import length, name_repeats
+from matcalc.terms.walk import is_negated, is_zero, summands
+
+_NAMED_FROM = 3  # the least length of a repeated part that a result names
+_TELLING = ("scalar-trace", "scalar-transpose", "cyclic-trace")
+
+
+class Deriver:
+    """Derives within one record. `taken` holds every name in use, and gains the new ones."""
+
+    def __init__(self, record: Record, taken: set[str]) -> None:
+        self.record, self.taken = record, taken
+        self.simplifier = record.simplifier
+        self.variables = record.variables
+
+    def differential(self, function: Term, kind: LineKind = "differential", by: Variable | None = None) -> Term:
+        for variable in self.variables:
+            if variable.inverse_of and kind == "differential":
+                function = variable.enter(function)
+                reason: Phrase = ("put ", build.equation(variable.shown, variable.asked))
+                self.record.write("function", function, "change-of-variable", reason=reason)
+        function = prepare(function, self.record, "function" if kind == "differential" else "gradient", by)
+        return Differentiator(self.record, self.taken)(function, kind, by)
+
+    def conclude(self, term: Term, kind: LineKind, rule: str | None, by: Variable | None, reason: Phrase = ()) -> Term:
+        """Write a formula as it is read off, and then in its shortest form."""
+        simplifier = self.simplifier
+        mark = simplifier.mark
+        form = simplifier.normal(term)
+        first, used = simplifier.present(form), simplifier.since(mark)
+        mark = simplifier.mark
+        best = simplifier.present(simplifier.shortest(form))
+        if length(best) < length(first):
+            self.record.write(kind, first, rule, used, reason=reason, by=by)
+            rule, reason, used = None, (), simplifier.since(mark)
+        self.record.write(kind, best, rule, used, reason=reason, by=by)
+        return with_own_rules(best, self.record, kind, by)
+
+    def isolate(self, differential: Term) -> list[Term]:
+        """The weights G of a scalar differential, with the line that shows it as a sum of tr(G'*d(X))."""
+        simplifier = self.simplifier
+        mark = simplifier.mark
+        adjoint = Adjoint(simplifier, self.taken)
+        weights = [simplifier.normal(weight) for weight in adjoint.weights(differential, self.variables)]
+        used = simplifier.since(mark)
+        line = build.add(*map(self._paired, weights, self.variables))
+        rules = sorted(adjoint.rules, key=lambda name: name in _TELLING and len(adjoint.rules) > 2)
+        if any(variable.term.op == "member" for variable in self.variables):
+            rules.insert(0, "one-member")
+        if not is_zero(differential) and (rules or length(line) < length(differential)):
+            moves = [Rewrite(self.record.book[name], differential, line) for name in rules[1:2]]
+            self.record.write("differential", line, rules[0] if rules else None, moves + used)
+        return weights
+
+    def _paired(self, weight: Term, variable: Variable) -> Term:
+        simplifier, change = self.simplifier, build.d(variable.term)
+        if change.is_scalar:
+            return build.mul(simplifier.present(weight), change)
+        parts = []
+        for part in summands(weight):
+            scalars, matrix = build.split(simplifier.present(simplifier.normal.flip(part)))
+            assert matrix is not None
+            parts.append(build.mul(*scalars, build.tr(build.mul(matrix, change))))
+        return build.add(*sorted(parts, key=is_negated))
+
+    def gradients(self, differential: Term, kind: LineKind, as_rows: bool = False) -> list[Term]:
+        found = []
+        for variable, weight in zip(self.variables, self.isolate(differential), strict=True):
+            gradient = self.simplifier.normal(variable.project(weight))
+            rule = variable.projection_rule if gradient is not weight else "read-off"
+            if variable.places:
+                gradient = build.entry(gradient, *variable.places)
+            elif as_rows and gradient.is_column:
+                gradient = self.simplifier.normal.flip(gradient)
+            found.append(self.conclude(gradient, kind, rule, variable))
+        return found
+
+    def along(self, differential: Term, variable: Variable, change: Callable[[Term], Term]) -> Term:
+        """The differential with change(leaf) for each differential of the variable, and 0 for the others."""
+        return replace_differentials(
+            differential, lambda leaf: change(leaf) if variable.owns(leaf) else build.zeros(*leaf.shape)
+        )
+
+    def jacobian(self, differential: Term, variable: Variable, kind: LineKind) -> tuple[Term, Phrase]:
+        """The Jacobian, not yet shortened, and the reason for it. `kind` is that of the differential's lines."""
+        simplifier = self.simplifier
+        if variable.is_scalar:
+            slope = self.along(differential, variable, lambda leaf: build.mul(variable.selector(leaf), variable.unit_change))
+            return slope, ("read off the derivative",)
+        mark = simplifier.mark
+        form = simplifier.normal(differential)
+        tidied = simplifier.present(form)
+        if length(tidied) < length(differential):
+            self.record.write(kind, tidied, None, simplifier.since(mark), by=variable if kind != "differential" else None)
+        by_matrix = not (differential.is_column and variable.term.is_column)
+        rule = self.record.book.cite("read-off-jacobian")
+        reason: Phrase = (build.equation(rule.left, rule.right),) if by_matrix else (rule.reason,)
+        return Jacobian(simplifier, variable, self.taken)(form), reason
+
+    def named(self, results: Sequence[Term]) -> list[Term]:
+        """Results in the user's own symbols, with their long repeated parts named."""
+        return name_repeats(results, self.taken, _NAMED_FROM)

@@ -1,0 +1,285 @@
+"""Pushing d inwards, one rule a line, until it stands only on the variables."""
+
+from collections.abc import Callable
+from functools import cache
+
+from matcalc.book.match import Matcher, instantiate
+from matcalc.calculus.record import Record
+from matcalc.calculus.variables import Variable
+from matcalc.errors import MatcalcError
+from matcalc.reading import read
+from matcalc.simplify.algebra import Rewrite, coefficient_and_rest
+from matcalc.simplify.normal import OPAQUE
+from matcalc.steps import LineKind
+from matcalc.terms import build
+from matcalc.terms.core import MINUS_ONE, ONE, PI, ZERO, Term, number
+from matcalc.terms.functions import FUNCTIONS
+from matcalc.terms.properties import is_nonnegative
+from matcalc.terms.replace import INDEX_NAMES, rebuild, substitute
+from matcalc.terms.text import brief
+from matcalc.terms.walk import bare, fresh, is_negated, is_zero, subterms
+
+_LINES = 7  # further rules share one line
+_LAYERS = 4  # a large function with this many named parts is differentiated part by part
+_WRITTEN_OUT = 4  # the differential of a higher matrix power is a sum over an index
+_PRODUCT_RULES = {
+    "mul": "product-rule",
+    "matmul": "product-rule",
+    "hadamard": "hadamard-product-rule",
+    "kron": "kronecker-product-rule",
+}
+
+
+@cache
+def _slope(name: str) -> tuple[Term, Term]:
+    """The derivative of an entry-wise function, and its argument."""
+    problem = read(f"x: matrix(m, n); {FUNCTIONS[name].derivative}")
+    return problem.term, problem.symbols["x"]
+
+
+def _signs_outside(term: Term) -> Term:
+    """With a minus that all terms have, and a number under a sum or a trace, moved to the front."""
+    if term.op == "add" and all(map(is_negated, term.args)):
+        return build.neg(build.add(*map(build.neg, term.args)))
+    if term.op in ("sum", "tr", "total"):
+        coefficient, rest = coefficient_and_rest(term.arg)
+        return build.scale(coefficient, rebuild(term, [rest, *term.args[1:]]))
+    return term
+
+
+def replace_differentials(term: Term, change: Callable[[Term], Term]) -> Term:
+    """Put change(u) for each d(u)."""
+    done: dict[Term, Term] = {}
+
+    def visit(part: Term) -> Term:
+        if not part.has("d"):
+            return part
+        if part not in done:
+            if part.op == "d":
+                done[part] = change(part.arg)
+            else:
+                done[part] = _signs_outside(rebuild(part, [visit(arg) for arg in part.args]))
+        return done[part]
+
+    return visit(term)
+
+
+def carriers(term: Term) -> list[Term]:
+    """The parts that hold a differential, each before its operands."""
+    found: dict[Term, None] = {}
+
+    def visit(part: Term) -> None:
+        if part.has("d") and part not in found:
+            for arg in reversed(part.args):
+                visit(arg)
+            found[part] = None
+
+    visit(term)
+    return list(reversed(found))
+
+
+class Differentiator:
+    def __init__(self, record: Record, taken: set[str]) -> None:
+        self.record, self.book, self.taken = record, record.book, taken
+        self.changing = frozenset(variable.symbol for variable in record.variables)
+        self._layers: set[Term] = set()
+        self._spread: dict[Term, Term] = {}
+        self._opened: dict[Term, Rewrite] = {}
+        self._finished: dict[Term, Term] = {}
+
+    def depends(self, term: Term) -> bool:
+        return not term.free.isdisjoint(self.changing)
+
+    def __call__(self, term: Term, kind: LineKind = "differential", by: Variable | None = None) -> Term:
+        """The differential, with its lines written down."""
+        if term.size > OPAQUE:
+            layers = {part for part in subterms(term) if part.op == "named" and self.depends(part)}
+            self._layers = layers if len(layers) >= _LAYERS else set()
+        line = self.spread(term)
+        if not self._waiting(line) or line is not build.d(term):
+            dropped = is_zero(line) or (bare(term).op == "add" and not all(map(self.depends, bare(term).args)))
+            reason = ("it is constant",) if is_zero(line) else ()
+            self.record.write(kind, line, "constant" if dropped else "linearity", reason=reason, by=by)
+        for _ in range(_LINES):
+            waiting = [self.open(part) for part in self._waiting(line) if part not in self._layers]
+            if not waiting:
+                break
+            now = {r.before.arg: r for r in waiting if r.rule.phrase == waiting[0].rule.phrase}
+            line = replace_differentials(line, lambda u: now[u].after if u in now else build.d(u))  # noqa: B023
+            self.record.write(kind, line, None, list(now.values()), by=by)
+            line = self._through_inverse(line, list(now.values()), kind, by)
+        if self._waiting(line):
+            known = set(self._opened) - set(self._waiting(line))
+            line = replace_differentials(line, self.finish)
+            used = [rewrite for part, rewrite in self._opened.items() if part not in known]
+            self.record.write(kind, line, "chain-rule", used, reason=("the same rules, part by part",), by=by)
+        return line
+
+    def _through_inverse(self, line: Term, used: list[Rewrite], kind: LineKind, by: Variable | None) -> Term:
+        """Write the adjugate that the differential of a determinant brings as det(A)*inv(A)."""
+        rewrites = [found for rewrite in used if (found := self._cramer(rewrite))]
+        if rewrites:
+            line = substitute(line, {rewrite.before: rewrite.after for rewrite in rewrites})
+            self.record.write(kind, line, None, rewrites, by=by)
+        return line
+
+    def _cramer(self, rewrite: Rewrite) -> Rewrite | None:
+        if rewrite.rule.name != "determinant":
+            return None
+        matrix = bare(rewrite.before.arg).arg
+        if any(link.is_column for link in self.record.simplifier.normal(matrix).args if bare(matrix).op == "matmul"):
+            return None  # an outer product has no inverse
+        rule = self.book.cite("adjugate")
+        return Rewrite(rule, build.adj(matrix), Matcher().rewrite(rule, build.adj(matrix)) or build.adj(matrix))
+
+    @staticmethod
+    def _waiting(line: Term) -> list[Term]:
+        return [p.arg for p in carriers(line) if p.op == "d" and p.arg.op not in ("symbol", "member")]
+
+    def finish(self, term: Term) -> Term:
+        """The differential of a waiting part, all the way down."""
+        if term.op in ("symbol", "member"):
+            return build.d(term)
+        if term not in self._finished:
+            if term in self._layers:
+                whole = replace_differentials(self.spread(term.arg), self.finish)
+                whole = build.named(fresh([f"d{term.name}"], self.taken), whole) if whole.has("d") else whole
+            else:
+                rewrite = self.open(term)
+                cramer = self._cramer(rewrite)
+                opened = substitute(rewrite.after, {cramer.before: cramer.after}) if cramer else rewrite.after
+                whole = replace_differentials(opened, self.finish)
+            self._finished[term] = whole
+        return self._finished[term]
+
+    def spread(self, term: Term) -> Term:
+        """d(term), moved inwards as far as linearity allows."""
+        if not self.depends(term):
+            return build.zeros(*term.shape)
+        if term not in self._spread:
+            self._spread[term] = _signs_outside(self._linear(term) or build.d(term))
+        return self._spread[term]
+
+    def _linear(self, term: Term) -> Term | None:
+        inner = bare(term)
+        if term in self._layers or inner.op in ("symbol", "member"):
+            return build.d(term if term in self._layers else inner)
+        if self._from_book("differentiate", term):
+            return None
+        if inner.op == "add":
+            self.book.cite("linearity")
+            return build.add(*map(self.spread, inner.args))
+        if inner.op in ("sum", "entry", "row"):
+            self.book.cite("sum-rule" if inner.op == "sum" else "linearity")
+            return rebuild(inner, [self.spread(inner.arg), *inner.args[1:]])
+        if inner.op in _PRODUCT_RULES and sum(map(self.depends, inner.args)) == 1:
+            self.book.cite("linearity")
+            return self._product(inner)
+        rewrite = self._from_book("linear", term)
+        return rewrite.after if rewrite else None
+
+    def _from_book(self, use: str, term: Term) -> Rewrite | None:
+        whole = build.d(term)
+        for rule in self.book.candidates("linear" if use == "linear" else "differentiate", whole):
+            if new := Matcher().rewrite(rule, whole):
+                return Rewrite(rule, whole, replace_differentials(new, self.spread))
+        return None
+
+    def open(self, term: Term) -> Rewrite:
+        """One rule that is not linearity, applied to d(term)."""
+        if term not in self._opened:
+            rewrite = self._from_book("differentiate", term) or self._procedure(term)
+            if term.op == "named":
+                rewrite = rewrite._replace(after=_keep_name(rewrite.after, term))
+            self._opened[term] = rewrite
+        return self._opened[term]
+
+    def _procedure(self, term: Term) -> Rewrite:
+        inner = bare(term)
+        match inner.op:
+            case op if op in _PRODUCT_RULES:
+                name, after = _PRODUCT_RULES[op], self._product(inner)
+            case "apply":
+                name, after = "chain-rule", build.hadamard(self._derivative(inner), self.spread(inner.arg))
+            case "polygamma":
+                order, argument = inner.args
+                slope = build.polygamma(number(order.data + 1), argument)
+                name, after = "polygamma", build.hadamard(slope, self.spread(argument))
+            case "pow":
+                name, after = "power-rule", self._power(inner)
+            case "mpow":
+                name, after = "matrix-power-rule", self._matrix_power(inner)
+            case _:
+                raise MatcalcError(f"cannot differentiate {brief(inner)}: the book has no rule for {inner.op}")
+        return Rewrite(self.book.cite(name), build.d(term), after)
+
+    def _product(self, term: Term) -> Term:
+        args = term.args
+        places = [place for place, arg in enumerate(args) if self.depends(arg)]
+        return build.add(*(rebuild(term, [*args[:k], self.spread(args[k]), *args[k + 1 :]]) for k in places))
+
+    def _derivative(self, term: Term) -> Term:
+        slope, x = _slope(term.data)
+        binding = {x: term.arg, x.rows: term.rows, x.columns: term.columns}
+        if "pi" in self.taken:  # the user's own pi hides the constant
+            binding[PI] = build.apply("arccos", MINUS_ONE)
+        return instantiate(slope, binding)
+
+    def _power(self, term: Term) -> Term:
+        base, exponent = term.args
+        parts = []
+        if self.depends(base):
+            lowered = build.sub(exponent, ONE)
+            if base.op == "norm" and exponent.op == "number":  # straight to a form that holds at zero too
+                change = build.inner(base.arg, self.spread(base.arg))
+                parts.append(build.mul(exponent, build.power(base, build.sub(lowered, ONE)), change))
+            else:
+                parts.append(build.hadamard(exponent, build.power(base, lowered), self.spread(base)))
+        if self.depends(exponent):
+            parts.append(build.hadamard(build.apply("log", base), term, self.spread(exponent)))
+        return build.add(*parts)
+
+    def _least(self, exponent: Term) -> Term:
+        """The least value of an integer that is linear in dimensions and indices, or else itself."""
+        normal = self.record.simplifier.normal
+        form = normal(exponent)
+        for leaf_op in ("index", "symbol"):
+            bounds = {}
+            for coefficient, rest in map(coefficient_and_rest, form.args if form.op == "add" else (form,)):
+                if rest.op == leaf_op == "index":
+                    bounds[rest] = ZERO if coefficient > 0 else build.sub(rest.arg, ONE)
+                elif rest.op == leaf_op and coefficient > 0:
+                    bounds[rest] = ONE
+            linear = all(p.op in ("add", "number", "symbol", "index") or (p.op == "mul" and len(p.args) == 2 and p.arg.op == "number") for p in subterms(form))
+            form = normal(substitute(form, bounds)) if bounds and linear else form
+        return form
+
+    def _matrix_power(self, term: Term) -> Term:
+        base, count = term.args
+        if not is_nonnegative(self._least(count)):
+            base, count = build.inv(base), self.record.simplifier.tidy(build.neg(count))
+            if not is_nonnegative(self._least(count)):
+                raise MatcalcError(f"cannot differentiate {brief(term)}: the sign of its power is not known")
+        change = self.spread(base)
+
+        def summand(j: Term) -> Term:
+            return build.mul(build.mpow(base, j), change, build.mpow(base, build.sub(build.sub(count, ONE), j)))
+
+        if count.op == "number" and count.data <= _WRITTEN_OUT:
+            return build.add(*(summand(number(j)) for j in range(int(count.data))))
+        index = build.index(fresh(INDEX_NAMES, self.taken), count)
+        return build.summation(summand(index), index)
+
+
+def _keep_name(term: Term, named: Term) -> Term:
+    """With the name again wherever a rule has written out what it stands for."""
+    body = bare(named)
+
+    def visit(part: Term) -> Term:
+        if part is body:
+            return named
+        if part.op == "d" or part.depth <= body.depth:
+            return part
+        return rebuild(part, [visit(arg) for arg in part.args])
+
+    return visit(term)

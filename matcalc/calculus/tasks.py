@@ -1,0 +1,161 @@
+"""The derivations that users ask for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from matcalc.book.rules import Book
+from matcalc.calculus.assumptions import domain, minimal
+from matcalc.calculus.derivatives import Deriver
+from matcalc.calculus.jacobian import projector
+from matcalc.calculus.record import Record
+from matcalc.calculus.variables import Variable, resolve
+from matcalc.errors import MatcalcError, ShapeError
+from matcalc.simplify.shorten import Simplifier
+from matcalc.steps import Line, Section, Task, Working
+from matcalc.terms import build
+from matcalc.terms.core import Kind, Term
+from matcalc.terms.problem import Problem
+from matcalc.terms.text import brief, shape_text
+from matcalc.terms.walk import names
+
+_NEEDS_SCALAR = {"gradient": "a gradient", "hessian": "a Hessian", "hvp": "a Hessian-vector product"}
+_FREE_KINDS: dict[Kind, Kind] = {"spd": "symmetric", "positive": "general"}
+
+
+def _direction(task: Task, given: Term | str | None, problem: Problem, variables: Sequence[Variable]) -> Term:
+    """A direction has the shape of the variable; the weights of a vjp have that of the function."""
+    if given is None:
+        raise MatcalcError(f"{task} needs a direction")
+    if task == "hvp" and len(variables) > 1:
+        raise MatcalcError("hvp takes one variable, since it takes one direction")
+    like = problem.term if task == "vjp" else variables[0].asked
+    if isinstance(given, str):
+        kind = variables[0].symbol.data.kind if task == "hvp" and not like.is_scalar else "general"
+        return build.symbol(given, like.shape, _FREE_KINDS.get(kind, kind))
+    if given.shape != like.shape:
+        raise ShapeError(
+            f"the direction {brief(given)} is {shape_text(given.shape)}, but {brief(like)} is {shape_text(like.shape)}"
+        )
+    if given.op == "symbol" and given.data.family not in ((), variables[0].symbol.data.family if task == "hvp" else ()):
+        raise ShapeError(f"the direction {given.name} is a family of another size than {brief(like)}")
+    return given
+
+
+def _first_order(task: Task, deriver: Deriver, function: Term) -> list[Term]:
+    differential = deriver.differential(function)
+    if task == "differential":
+        if function.is_scalar:
+            deriver.isolate(differential)
+        return [deriver.conclude(differential, "differential", None, None)] if not function.is_scalar else [deriver.record.lines[-1].term]
+    if function.is_scalar:
+        return deriver.gradients(differential, "derivative", as_rows=task == "derivative")
+    results = []
+    for variable in deriver.variables:
+        jacobian, reason = deriver.jacobian(differential, variable, "differential")
+        rule = "read-off" if variable.is_scalar else "read-off-jacobian"
+        results.append(deriver.conclude(jacobian, "derivative", rule, variable, reason))
+    return results
+
+
+def _vjp(deriver: Deriver, function: Term, weights: Term) -> list[Term]:
+    """The gradient of the inner product of fixed weights with the function."""
+    if not weights.free.isdisjoint(variable.symbol for variable in deriver.variables):
+        raise MatcalcError(f"the weights {brief(weights)} must not depend on the variables")
+    return deriver.gradients(deriver.differential(build.inner(weights, function)), "derivative")
+
+
+def _hessian(deriver: Deriver, change: Term, variable: Variable) -> Term:
+    hessian, reason = deriver.jacobian(change, variable, "gradient-differential")
+    simplifier = deriver.simplifier
+    if variable.projection_rule and not variable.is_scalar:
+        if not simplifier.vanishes(build.sub(hessian, build.transpose(hessian))):
+            hessian = build.mul(hessian, projector(variable))
+    return deriver.conclude(hessian, "derivative", "read-off-jacobian", variable, reason)
+
+
+def _hvp(deriver: Deriver, change: Term, variable: Variable, direction: Term) -> Term:
+    def moved(leaf: Term) -> Term:
+        if direction.op == "symbol" and direction.data.family:
+            return variable.project(build.member(direction, *leaf.args[1:]))
+        step = build.mul(direction, variable.unit_change) if variable.places else variable.project(direction)
+        return build.mul(variable.selector(leaf), step)
+
+    reason = ("put ", direction, " for ", build.d(variable.shown)) if not direction.data or not getattr(direction.data, "family", ()) else ()
+    return deriver.conclude(deriver.along(change, variable, moved), "derivative", "along-direction", variable, reason)
+
+
+def _second_order(deriver: Deriver, function: Term, direction: Term | None) -> list[Term]:
+    (variable,) = deriver.variables
+    (gradient,) = deriver.gradients(deriver.differential(function), "gradient")
+    change = deriver.differential(gradient, "gradient-differential", variable)
+    return [_hvp(deriver, change, variable, direction) if direction else _hessian(deriver, change, variable)]
+
+
+def _in_own_symbols(deriver: Deriver, results: list[Term]) -> list[Term]:
+    """Write out the names that stand for inverses."""
+    inverses = [variable for variable in deriver.variables if variable.inverse_of]
+    for variable in inverses:
+        results = [variable.leave(result, keep_name=False) for result in results]
+    return [deriver.simplifier.tidy(result) for result in results] if inverses else results
+
+
+def _ending_in(lines: list[Line], results: dict[Term | None, Term]) -> tuple[Line, ...]:
+    """The lines, with each result in the last line for its variable."""
+    last = {line.by: place for place, line in enumerate(lines) if line.by in results}
+    for subject, place in last.items():
+        lines[place] = replace(lines[place], term=results[subject])
+    return tuple(lines)
+
+
+def derive(
+    task: Task,
+    problem: Problem,
+    wrt: Sequence[Term],
+    *,
+    several: bool,
+    book: Book,
+    direction: Term | str | None = None,
+) -> Working:
+    problem, variables = resolve(problem, wrt)
+    function = problem.term
+    if task in _NEEDS_SCALAR and not function.is_scalar:
+        raise ShapeError(
+            f"{_NEEDS_SCALAR[task]} needs a scalar function, and {brief(function)} is "
+            f"{shape_text(function.shape)}: ask for the derivative, or for a vjp"
+        )
+    along = _direction(task, direction, problem, variables) if task in ("hvp", "vjp") else None
+    if along and along.op == "symbol":
+        problem = replace(problem, symbols={**problem.symbols, along.name: along})
+    taken = names(function, *(v.term for v in variables), *(v.asked for v in variables)) | set(problem.symbols)
+    taken |= set(problem.definitions)
+    simplifier = Simplifier(book, [function])
+    sections, results, gradients = [], [], []
+    for group in [[v] for v in variables] if task in ("hessian", "hvp") else [variables]:
+        deriver = Deriver(Record(simplifier, group), taken)
+        if task in ("hessian", "hvp"):
+            found = _second_order(deriver, function, along)
+        else:
+            found = _vjp(deriver, function, along) if along else _first_order(task, deriver, function)
+        found = deriver.named(_in_own_symbols(deriver, found))
+        subjects: list[Term | None] = [None] if task == "differential" else [v.shown for v in group]
+        lines = _ending_in(deriver.record.lines, dict(zip(subjects, found, strict=True)))
+        title = ("By ", group[0].asked) if len(group) < len(variables) else ()
+        shown = tuple(variable.shown for variable in group)
+        if task == "vjp" and along:
+            name = "L" if problem.name != "L" else "l"
+            sections.append(Section((), "gradient", name, build.inner(along, function), shown, lines))
+        else:
+            sections.append(Section(title, task, problem.name, function, shown, lines))
+        results += found
+        gradients += [line.term for line in lines if line.kind == "gradient"][-1:]
+    keys = [", ".join(v.key for v in variables)] if task == "differential" else [v.key for v in variables]
+    return Working(
+        task=task,
+        problem=problem,
+        wrt={variable.key: variable.asked for variable in variables},
+        sections=tuple(sections),
+        results=dict(zip(keys, results, strict=True)),
+        several=several and task != "differential",
+        assumptions=minimal(simplifier, domain(function, *gradients, *results)),
+        direction=along,
+    )

@@ -1,0 +1,183 @@
+"""What a derivative is taken by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from matcalc.errors import MatcalcError
+from matcalc.simplify.indices import delta
+from matcalc.terms import build
+from matcalc.terms.core import ONE, Term
+from matcalc.terms.problem import Problem
+from matcalc.terms.properties import kind
+from matcalc.terms.replace import reindex, substitute, transform
+from matcalc.terms.text import brief
+from matcalc.terms.walk import free_indices, fresh, names, subterms
+
+_MEMBER_INDICES = "jklstuv"
+_PROJECTION_RULES = {
+    "symmetric": "symmetric-part",
+    "spd": "symmetric-part",
+    "diagonal": "diagonal-part",
+    "lower": "lower-part",
+    "upper": "upper-part",
+}
+
+
+@dataclass(frozen=True)
+class Variable:
+    key: str  # of its result
+    asked: Term  # as the user named it
+    term: Term  # the symbol or member that changes
+    places: tuple[Term, ...] = ()  # where only one entry of it is meant
+    inverse_of: Term | None = None  # the symbol whose inverse it stands for
+
+    @property
+    def symbol(self) -> Term:
+        return self.term.arg if self.term.op == "member" else self.term
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.asked.is_scalar
+
+    @property
+    def projection_rule(self) -> str | None:
+        return _PROJECTION_RULES.get(self.symbol.data.kind)
+
+    def project(self, matrix: Term) -> Term:
+        """Onto the matrices by which the variable can change."""
+        match self.symbol.data.kind:
+            case "symmetric" | "spd":
+                return build.sym(matrix)
+            case "diagonal":
+                return build.diag(build.diagonal(matrix))
+            case "lower":
+                return build.tril(matrix)
+            case "upper":
+                return build.triu(matrix)
+        return matrix
+
+    def owns(self, leaf: Term) -> bool:
+        return (leaf.arg if leaf.op == "member" else leaf) is self.symbol
+
+    def selector(self, leaf: Term) -> Term:
+        """1 if this member of the family is the one that changes, else 0."""
+        triples = zip(leaf.args[1:], self.term.args[1:], self.symbol.data.family, strict=True)
+        return build.mul(ONE, *(delta(*triple) for triple in triples))
+
+    @property
+    def unit_change(self) -> Term:
+        """The change of the symbol when a scalar variable grows by 1."""
+        if not self.places:
+            return ONE
+        units = [build.unit(place, n) for place, n in zip(self.places, self.term.shape, strict=False)]
+        return self.project(build.mul(units[0], *map(build.transpose, units[1:])))
+
+    def enter(self, term: Term) -> Term:
+        """The term, written in this variable."""
+        return _invert(term, self.inverse_of, self.symbol, None) if self.inverse_of else term
+
+    def leave(self, term: Term, keep_name: bool = True) -> Term:
+        """The term in the user's own symbols, with an inverse as a named part or written out."""
+        if not self.inverse_of:
+            return term
+        return _invert(term, self.symbol, self.inverse_of, self.symbol.name if keep_name else None)
+
+    @property
+    def shown(self) -> Term:
+        return self.leave(self.term) if self.inverse_of else self.asked
+
+
+def _invert(term: Term, old: Term, new: Term, name: str | None) -> Term:
+    changes = {}
+    for part in subterms(term):
+        if (part.op == "member" and part.arg is old) or (part is old and not old.data.family):
+            other = build.member(new, *part.args[1:]) if part.args else new
+            changes[part] = build.named(name, build.inv(other)) if name else build.inv(other)
+            changes[build.inv(part)] = other
+    return substitute(term, changes) if changes else term
+
+
+def through_inverse(variable: Variable, taken: set[str]) -> Variable:
+    """The variable's inverse, as a variable of its own."""
+    old = variable.symbol
+    name = fresh(("tau", "kappa") if old.is_scalar else ("Lambda", "Omega", "Psi"), taken)
+    new = build.symbol(name, old.shape, old.data.kind, old.data.family)
+    term = build.member(new, *variable.term.args[1:]) if variable.term.op == "member" else new
+    return Variable(brief(build.inv(variable.term)), build.inv(variable.term), term, inverse_of=old)
+
+
+def _variable(asked: Term, taken: set[str], indices: dict[Term, Term]) -> Variable:
+    if asked.op == "symbol" and asked.data.family:
+        extents = asked.data.family
+        for place, n in enumerate(extents):
+            if n not in indices or n in extents[:place]:
+                indices[n] = build.index(fresh(_MEMBER_INDICES, taken), n)
+        own = [indices[n] for n in extents]
+        own = [i if i not in own[k + 1 :] else build.index(fresh(_MEMBER_INDICES, taken), i.arg) for k, i in enumerate(own)]
+        asked = build.member(asked, *own)
+    if asked.op in ("symbol", "member"):
+        literal = any(place.op == "number" for place in asked.args[1:])
+        return Variable(brief(asked) if literal else asked.name, asked, asked)
+    if asked.op == "entry" and asked.arg.op in ("symbol", "member"):
+        return Variable(brief(asked), asked, asked.arg, asked.args[1:])
+    if asked.args and asked.arg.op in ("symbol", "member") and asked.is_square and asked is build.inv(asked.arg):
+        return through_inverse(_variable(asked.arg, taken, indices), taken)
+    raise MatcalcError(
+        f"cannot differentiate by {brief(asked)}: use a name, a member such as mu[j], "
+        "an entry such as x[0], or an inverse such as inv(Sigma)"
+    )
+
+
+def _check(variables: Sequence[Variable]) -> None:
+    if not variables:
+        raise MatcalcError("no variable was given to differentiate by")
+    for place, variable in enumerate(variables):
+        name = variable.symbol.name
+        if kind(variable.term) == "orthogonal":
+            raise MatcalcError(f"{name} is orthogonal, so its entries cannot change freely: declare it a matrix")
+        if kind(variable.term) == "dimension":
+            raise MatcalcError(f"{name} is a dimension, which is an integer and has no derivative")
+        for other in variables[:place]:
+            if other.key == variable.key:
+                raise MatcalcError(f"{variable.key} is asked for twice")
+            if other.symbol is variable.inverse_of or variable.symbol is other.inverse_of:
+                raise MatcalcError(f"{other.key} and {variable.key} cannot change independently")
+
+
+def resolve(problem: Problem, wrt: Sequence[Term]) -> tuple[Problem, list[Variable]]:
+    """The variables, and the problem as they need it.
+
+    A named part that is asked for becomes a symbol, and no sum keeps the index of a member that is asked for.
+    """
+    if problem.term.has("d") or problem.term.has("equation"):
+        what = "a differential d(...)" if problem.term.has("d") else "an equation"
+        raise MatcalcError(f"{brief(problem.term)} holds {what}, which cannot be differentiated")
+    freed = {part: _as_symbol(part) for part in wrt if part.op == "named" and part.arg.args}
+    if freed:
+        problem = replace(
+            problem,
+            term=substitute(problem.term, freed),
+            symbols={**problem.symbols, **{symbol.name: symbol for symbol in freed.values()}},
+            definitions={name: part for name, part in problem.definitions.items() if part not in freed},
+        )
+    taken = set(problem.symbols) | set(problem.definitions) | {i.name for i in free_indices(problem.term)}
+    taken |= {index.name for asked in wrt for index in free_indices(asked)}
+    indices: dict[Term, Term] = {}
+    variables = [_variable(freed.get(asked, asked), taken, indices) for asked in wrt]
+    _check(variables)
+    free = {index.name for variable in variables for index in free_indices(variable.asked)}
+    if free:
+        taken |= names(problem.term)
+        reserved = frozenset(taken)
+
+        def apart(part: Term) -> Term:
+            return reindex(part, set(reserved) | names(part)) if part.op == "sum" and part.args[1].name in free else part
+
+        problem = replace(problem, term=transform(problem.term, apart))
+    return problem, variables
+
+
+def _as_symbol(part: Term) -> Term:
+    if free_indices(part):
+        raise MatcalcError(f"cannot differentiate by {part.name}, which holds an index: declare it as a family")
+    return build.symbol(part.name, part.shape)

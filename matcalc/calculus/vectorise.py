@@ -1,0 +1,120 @@
+"""Sums over the entries of vectors and matrices, written as matrix products."""
+
+from matcalc.terms import build
+from matcalc.terms.core import ONE, Term
+from matcalc.terms.replace import rebuild
+from matcalc.terms.walk import bare, chain
+
+
+class _NotAnArrayError(Exception):
+    """The scalar is not an entry of any matrix that can be written down."""
+
+
+def _extent(index: Term | None) -> Term:
+    return index.arg if index else ONE
+
+
+def _entry(term: Term, down: Term, across: Term | None) -> Term:
+    matrix, *places = term.args
+    if down in matrix.free or across in matrix.free:
+        raise _NotAnArrayError
+    if places in ([down, across], [across, down]):
+        return matrix if places[0] is down else build.transpose(matrix)
+    index = down if down in places else across
+    if len(places) == 1:
+        column = matrix
+    elif places[0] is places[1]:
+        column = build.diagonal(matrix)
+    else:
+        matrix, other = (matrix, places[1]) if places[0] is index else (build.transpose(matrix), places[0])
+        column = build.mul(matrix, build.unit(other, matrix.columns))
+    if index is down:
+        return build.mul(column, build.ones(ONE, _extent(across)))
+    return build.mul(build.ones(down.arg), build.transpose(column))
+
+
+def _rows(term: Term, index: Term) -> Term:
+    """The matrix whose rows are the values of a row, one for each value of the index."""
+    term = bare(term)
+    if index not in term.free:
+        return build.mul(build.ones(index.arg), term)
+    if term.op == "row" and index not in term.arg.free:
+        return term.arg
+    if term.op == "transpose":
+        inner = bare(term.arg)
+        if inner.op == "transpose":
+            return _rows(inner.arg, index)
+        if inner.op in ("add", "hadamard", "apply"):
+            return _rows(rebuild(inner, [build.transpose(arg) for arg in inner.args]), index)
+        if inner.op == "matmul":
+            return _rows(build.mul(*map(build.transpose, reversed(inner.args))), index)
+    if term.op in ("add", "hadamard", "apply"):
+        return rebuild(term, [_rows(arg, index) for arg in term.args])
+    if term.op == "mul":
+        weights = _array(build.mul(*term.args[:-1]), index, None)
+        return build.mul(build.diag(weights), _rows(term.args[-1], index))
+    if term.op == "matmul" and not any(index in link.free for link in term.args[1:]):
+        return build.mul(_rows(term.arg, index), *term.args[1:])
+    raise _NotAnArrayError
+
+
+def _bilinear(term: Term, down: Term, across: Term | None) -> Term:
+    first, *middle, last = chain(term)
+    if any(down in link.free or across in link.free for link in middle):
+        raise _NotAnArrayError
+    last = build.transpose(last)
+    if down not in first.free and (down in last.free or across in first.free):
+        first, middle, last = last, [build.transpose(link) for link in reversed(middle)], first
+    if across in first.free or (down in last.free and across in last.free):
+        raise _NotAnArrayError
+    left = build.mul(_rows(first, down), *middle)
+    if down in last.free:
+        column = build.mul(build.hadamard(left, _rows(last, down)), build.ones(last.columns))
+        return build.mul(column, build.ones(ONE, _extent(across)))
+    return build.mul(left, build.transpose(_rows(last, across) if across else last))
+
+
+def _inner_sum(term: Term, down: Term, across: Term | None) -> Term:
+    body, index = term.args
+    if across is None or across not in body.free:
+        return build.mul(_array(body, down, index), build.ones(index.arg), build.ones(ONE, _extent(across)))
+    parts = build.split(bare(body))[0]
+    left = build.mul(ONE, *(part for part in parts if across not in part.free))
+    right = build.mul(ONE, *(part for part in parts if across in part.free))
+    if down in right.free:
+        raise _NotAnArrayError
+    return build.mul(_array(left, down, index), _array(right, index, across))
+
+
+def _array(term: Term, down: Term, across: Term | None) -> Term:
+    """The matrix of the values of a scalar, with one index down the rows and another across the columns."""
+    if down not in term.free and across not in term.free:
+        return build.mul(term, build.ones(down.arg, _extent(across)))
+    term = bare(term)
+
+    def lifted(part: Term) -> Term:
+        return _array(part, down, across) if down in part.free or across in part.free else part
+
+    match term.op:
+        case "entry":
+            return _entry(term, down, across)
+        case "mul":
+            return build.hadamard(*map(lifted, term.args))
+        case "add" | "pow" | "apply" | "polygamma":
+            return rebuild(term, [lifted(arg) for arg in term.args])
+        case "matmul":
+            return _bilinear(term, down, across)
+        case "sum":
+            return _inner_sum(term, down, across)
+    raise _NotAnArrayError
+
+
+def vectorised(term: Term) -> Term | None:
+    """A scalar sum whose index picks only entries and rows, without its index."""
+    body, index = term.args
+    if not body.is_scalar or index not in body.free or index.arg is ONE:
+        return None
+    try:
+        return build.total(_array(body, index, None))
+    except _NotAnArrayError:
+        return None

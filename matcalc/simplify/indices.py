@@ -1,0 +1,107 @@
+"""The normal form of sums over an index, and of entries."""
+
+from matcalc.simplify.algebra import Algebra, order
+from matcalc.simplify.products import times
+from matcalc.terms import build
+from matcalc.terms.core import ONE, ZERO, Term
+from matcalc.terms.properties import is_symmetric
+from matcalc.terms.replace import rebuild, substitute
+from matcalc.terms.walk import chain, subterms
+
+
+def delta(first: Term, second: Term, extent: Term) -> Term:
+    """1 where two subscripts agree, else 0."""
+    return ONE if first is second else build.entry(build.eye(extent), first, second)
+
+
+def _partner(factor: Term, index: Term) -> Term | None:
+    """The subscript that a delta equates with `index`."""
+    if factor.op == "entry" and factor.arg.op == "eye" and index in factor.args[1:]:
+        return factor.args[2] if factor.args[1] is index else factor.args[1]
+    return None
+
+
+def _ends(links: tuple[Term, ...], index: Term) -> tuple[tuple[Term, ...], ...]:
+    """A chain as the links before, from the first to the last, and after those that hold the index."""
+    places = [k for k, link in enumerate(links) if index in link.free]
+    return links[: places[0]], links[places[0] : places[-1] + 1], links[places[-1] + 1 :]
+
+
+def _pulled_out(body: Term, index: Term) -> Term | None:
+    """The sum with the factors that do not hold the index outside it, if there are any."""
+    scalars, matrix = build.split(body)
+    fixed = [scalar for scalar in scalars if index not in scalar.free]
+    moving = [scalar for scalar in scalars if index in scalar.free]
+
+    def summed(*parts: Term) -> Term:
+        return build.summation(build.mul(*moving, *parts), index)
+
+    if matrix is None:
+        if fixed:
+            return build.mul(*fixed, summed())
+        products = [scalar for scalar in moving if scalar.op == "matmul"]
+        if len(products) != 1 or any(s.op not in ("member", "entry") for s in moving if s not in products):
+            return None
+        moving.remove(matrix := products[0])
+    if index not in matrix.free:
+        return build.mul(*fixed, summed(), matrix)
+    if fixed:
+        return build.mul(*fixed, summed(matrix))
+    if matrix.op in ("transpose", "diag", "vec", "tril", "triu"):
+        return rebuild(matrix, [summed(matrix.arg)])
+    if matrix.op == "hadamard" and (still := [part for part in matrix.args if index not in part.free]):
+        return build.hadamard(*still, summed(build.hadamard(*(p for p in matrix.args if p not in still))))
+    before, middle, after = _ends(chain(matrix), index)
+    return build.mul(*before, summed(*middle), *after) if before or after else None
+
+
+def _gathered(body: Term, index: Term) -> Term | None:
+    """The sum of v[i]*M*unit(i), which is M*v."""
+    scalars, matrix = build.split(body)
+    if matrix is not None and matrix.op == "unit" and matrix.arg is index:
+        if all(s.op == "entry" and s.args[1:] == (index,) and index not in s.arg.free for s in scalars):
+            return build.hadamard(build.ones(index.arg), *(scalar.arg for scalar in scalars))
+    return None
+
+
+def summation(algebra: Algebra, body: Term, index: Term) -> Term:
+    raw = build.summation(body, index)
+    if index not in body.free:
+        return algebra.cite("sum-of-constant", raw, times(algebra, [algebra(index.arg)], body))
+    for scalar in build.split(body)[0]:
+        if partner := _partner(scalar, index):
+            return algebra(algebra.cite("one-member", raw, substitute(body, {index: partner})))
+    if body.op == "add" and body.has("eye") and any(_partner(part, index) for part in subterms(body)):
+        return algebra(build.add(*(build.summation(part, index) for part in body.args)))
+    if changed := _pulled_out(algebra.link(body), index) or _gathered(body, index):
+        return algebra(algebra.cite("sum-is-linear", raw, changed))
+    if body.is_square and not body.is_scalar and algebra.flip(body).digest < body.digest:
+        if body.op != "add" and build.split(algebra.flip(body))[1].op == "matmul":  # type: ignore[union-attr]
+            return build.transpose(build.summation(algebra.flip(body), index))
+    return raw
+
+
+def entry(algebra: Algebra, matrix: Term, places: tuple[Term, ...]) -> Term:
+    """Of a matrix with no scalar factor."""
+    match matrix.op:
+        case "ones":
+            return ONE
+        case "zeros":
+            return ZERO
+        case "transpose":
+            return algebra(build.entry(matrix.arg, *places[::-1]))
+        case "unit":
+            return algebra(delta(matrix.arg, places[0], matrix.rows))
+        case "eye" if places[0] is places[1] or places[0].op == places[1].op == "number":
+            return ONE if places[0] is places[1] else ZERO
+        case "diag":
+            return algebra(build.mul(delta(places[0], places[1], matrix.rows), build.entry(matrix.arg, places[0])))
+        case "diagonal":
+            return build.entry(matrix.arg, places[0], places[0])
+        case "hadamard" if matrix.has("unit"):
+            return algebra(build.mul(*(build.entry(part, *places) for part in matrix.args)))
+        case "matmul" if matrix.args[-1].op == "unit" and matrix.is_column:
+            return algebra(build.entry(build.mul(*matrix.args[:-1]), places[0], matrix.args[-1].arg))
+    if len(places) == 2 and is_symmetric(matrix):
+        places = tuple(sorted(places, key=order))
+    return build.entry(matrix, *places)

@@ -1,0 +1,133 @@
+"""The normal form: one spelling for terms that differ by order, transposes, rotation or cancellation.
+
+Sums are not multiplied out, and only small named parts are written out, so it is never much larger than the term.
+"""
+
+from matcalc.book.rules import Book
+from matcalc.simplify import chains, indices
+from matcalc.simplify.algebra import Algebra, awkwardness, primitive, scaled
+from matcalc.simplify.products import entrywise, times
+from matcalc.terms import build
+from matcalc.terms.core import MINUS_ONE, ONE, TWO, Term
+from matcalc.terms.functions import FUNCTIONS
+from matcalc.terms.properties import is_symmetric, kind
+from matcalc.terms.replace import rebuild
+from matcalc.terms.walk import chain
+
+OPAQUE = 120  # a named part with more nodes than this is not looked into
+LINEAR = ("tr", "total", "diag", "diagonal", "vec", "tril", "triu", "entry")
+
+
+class Normaliser(Algebra):
+    def __init__(self, book: Book) -> None:
+        super().__init__(book)
+        self._done: dict[Term, Term] = {}
+
+    def __call__(self, term: Term) -> Term:
+        done = self._done
+        if term not in done:
+            done[term] = term  # so that identities which lead back here stop
+            done[term] = result = self._normalise(term)
+            if result.op != "transpose":
+                done.setdefault(result, result)
+        return done[term]
+
+    def _normalise(self, term: Term) -> Term:
+        match term.op:
+            case "symbol" | "member" if kind(term) == "diagonal":
+                return build.diag(build.diagonal(term))
+            case "diagonal" if term.arg.op != "d" and kind(term.arg) == "diagonal":
+                return term
+            case "symbol" | "member" | "number" | "index" | "d" | "eye" | "ones" | "zeros" | "unit" | "pi":
+                return term
+            case "named":
+                return self(term.arg) if term.size <= OPAQUE else term
+            case "transpose":
+                return self._transpose(term)
+            case "sym":
+                return self(build.divide(build.add(term.arg, build.transpose(term.arg)), TWO))
+            case "norm":
+                return self(build.sqrt(build.inner(term.arg, term.arg)))
+            case "row":
+                return self(build.mul(build.transpose(build.unit(term.args[1], term.arg.rows)), term.arg))
+            case "pinv":
+                across = build.transpose(term.arg)
+                written = build.mul(build.inv(build.mul(across, term.arg)), across)
+                return self(self.cite("pseudoinverse-definition", term, written))
+        return self._operator(term, [self(arg) for arg in term.args])
+
+    def _operator(self, term: Term, args: list[Term]) -> Term:
+        match term.op:
+            case "add":
+                return self.add(args, term)
+            case "mul":
+                return times(self, args[:-1], args[-1])
+            case "matmul":
+                return chains.product(self, args)
+            case "hadamard":
+                return chains.hadamard(self, args, term)
+            case "pow" if args[1].is_scalar:
+                return entrywise(self, [(args[0], args[1])], term)
+            case "inv" | "mpow":
+                return chains.power(self, args[0], args[1] if term.op == "mpow" else MINUS_ONE)
+            case "sum":
+                return indices.summation(self, *args)
+            case "apply" | "polygamma":
+                return self._function(term, args)
+            case "kron":
+                joined = build.kron(*map(self._kronecker_factor, args))
+                return self.finish(joined) if joined.op == "kron" else self(joined)
+            case "det" | "logdet":
+                return self.finish(rebuild(term, [min(args[0], self.flip(args[0]), key=awkwardness)]))
+            case op if op in LINEAR:
+                return self._linear(term, args)
+        return self.finish(rebuild(term, args))
+
+    def _kronecker_factor(self, term: Term) -> Term:
+        return build.scale(*primitive(term))
+
+    def _transpose(self, term: Term) -> Term:
+        inner = self(term.arg)
+        for link in chain(build.split(inner)[1] or inner) if inner.op != "add" else ():
+            declared = link.arg if link.op in ("inv", "mpow") else link
+            if is_symmetric(link) and kind(declared) in ("symmetric", "spd") and declared.op != "d":
+                self.cite("symmetric", build.transpose(link), link, (declared, " is symmetric"))
+        return self.flip(inner)
+
+    def _linear(self, term: Term, args: list[Term]) -> Term:
+        whole = term.op in ("tr", "total", "diagonal")
+        outside, matrix = build.split(self.link(args[0]) if whole else build.scale(*primitive(args[0])))
+        assert matrix is not None
+        if outside:
+            return times(self, outside, self(rebuild(term, [matrix, *args[1:]])))
+        if matrix.op == "zeros":
+            return build.zeros(*term.shape)
+        if matrix.op == "transpose" and whole:
+            return self(rebuild(term, [matrix.arg]))
+        if matrix.op == "sum" and term.op in ("tr", "diagonal"):
+            return self(build.summation(rebuild(term, [matrix.arg]), matrix.args[1]))
+        match term.op:
+            case "tr":
+                return chains.trace(self, matrix)
+            case "total":
+                return chains.total(self, matrix)
+            case "entry":
+                return indices.entry(self, matrix, tuple(args[1:]))
+            case "diagonal" if matrix.op == "matmul":
+                matrix = min(matrix, self.flip(matrix), key=awkwardness)
+        return self.finish(rebuild(term, [matrix]))
+
+    def _function(self, term: Term, args: list[Term]) -> Term:
+        *order, argument = args
+        if not argument.is_column:
+            other = self.flip(argument)
+            if awkwardness(other) < awkwardness(argument):
+                return self.flip(self(rebuild(term, [*order, other])))
+        applied = rebuild(term, args)
+        if term.op == "apply" and primitive(argument)[0] < 0:
+            mirrored = build.apply(term.data, scaled(-1, argument))
+            if term.data == "sigmoid":
+                return self(self.cite("sigmoid-of-negative", applied, build.sub(ONE, mirrored)))
+            if parity := FUNCTIONS[term.data].parity:
+                return self(self.cite("parity", applied, build.scale(1 if parity == "even" else -1, mirrored)))
+        return self.finish(applied)
