@@ -112,5 +112,7 @@ class Adjoint:
             case "named":
                 short = self.simplifier(weight)
                 name = f"delta_{part.name.removeprefix('d')}"
-                return build.named(fresh([name], self.taken), short) if length(short) > _WORTH_A_NAME else short
+                return (
+                    build.named(fresh([name], self.taken), short) if length(short) > _WORTH_A_NAME else short
+                )
         raise MatcalcError(f"{brief(part)} is not linear in the differentials")

@@ -17,7 +17,9 @@ _PROVED = {
     "positive definite": properties.is_definite,
     "nonzero": properties.is_nonzero,
     "positive": properties.is_positive,
-    "between -1 and 1": lambda term: bare(term).op == "apply" and bare(term).data in ("tanh", "sigmoid", "erf"),
+    "between -1 and 1": lambda term: (
+        bare(term).op == "apply" and bare(term).data in ("tanh", "sigmoid", "erf")
+    ),
 }
 _IMPLIED_BY = {"nonzero": "positive", "invertible": "positive definite"}
 
@@ -64,12 +66,18 @@ def _plainer(need: Assumption) -> Iterator[Assumption]:
     inner = bare(term)
     if _PROVED[claim](term):
         return
-    if claim == "positive" and properties.is_nonnegative(term) and inner.op in ("pow", "mul", "hadamard", "apply"):
+    if (
+        claim == "positive"
+        and properties.is_nonnegative(term)
+        and inner.op in ("pow", "mul", "hadamard", "apply")
+    ):
         claim = "nonzero"
     if claim == "nonzero" and inner.op in ("mul", "hadamard"):
         for part in inner.args:
             yield from _plainer(Assumption(part, claim))
-    elif claim == "nonzero" and (inner.op in ("pow", "transpose") or (inner.op == "apply" and inner.data == "abs")):
+    elif claim == "nonzero" and (
+        inner.op in ("pow", "transpose") or (inner.op == "apply" and inner.data == "abs")
+    ):
         yield from _plainer(Assumption(inner.arg, claim))
     elif claim == "nonzero" and inner.op == "det":
         yield from _plainer(Assumption(inner.arg, "invertible"))

@@ -27,7 +27,9 @@ class Deriver:
         self.simplifier = record.simplifier
         self.variables = record.variables
 
-    def differential(self, function: Term, kind: LineKind = "differential", by: Variable | None = None) -> Term:
+    def differential(
+        self, function: Term, kind: LineKind = "differential", by: Variable | None = None
+    ) -> Term:
         for variable in self.variables:
             if variable.inverse_of and kind == "differential":
                 function = variable.enter(function)
@@ -36,7 +38,9 @@ class Deriver:
         function = prepare(function, self.record, "function" if kind == "differential" else "gradient", by)
         return Differentiator(self.record, self.taken)(function, kind, by)
 
-    def conclude(self, term: Term, kind: LineKind, rule: str | None, by: Variable | None, reason: Phrase = ()) -> Term:
+    def conclude(
+        self, term: Term, kind: LineKind, rule: str | None, by: Variable | None, reason: Phrase = ()
+    ) -> Term:
         """Write a formula as it is read off, and then in its shortest form."""
         simplifier = self.simplifier
         mark = simplifier.mark
@@ -99,13 +103,17 @@ class Deriver:
         """The Jacobian, not yet shortened, and the reason for it. `kind` is that of the differential's lines."""
         simplifier = self.simplifier
         if variable.is_scalar:
-            slope = self.along(differential, variable, lambda leaf: build.mul(variable.selector(leaf), variable.unit_change))
+            slope = self.along(
+                differential, variable, lambda leaf: build.mul(variable.selector(leaf), variable.unit_change)
+            )
             return slope, ("read off the derivative",)
         mark = simplifier.mark
         form = simplifier.normal(differential)
         tidied = simplifier.present(form)
         if length(tidied) < length(differential):
-            self.record.write(kind, tidied, None, simplifier.since(mark), by=variable if kind != "differential" else None)
+            self.record.write(
+                kind, tidied, None, simplifier.since(mark), by=variable if kind != "differential" else None
+            )
         by_matrix = not (differential.is_column and variable.term.is_column)
         rule = self.record.book.cite("read-off-jacobian")
         reason: Phrase = (build.equation(rule.left, rule.right),) if by_matrix else (rule.reason,)

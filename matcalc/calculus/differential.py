@@ -97,7 +97,9 @@ class Differentiator:
             self._layers = layers if len(layers) >= _LAYERS else set()
         line = self.spread(term)
         if not self._waiting(line) or line is not build.d(term):
-            dropped = is_zero(line) or (bare(term).op == "add" and not all(map(self.depends, bare(term).args)))
+            dropped = is_zero(line) or (
+                bare(term).op == "add" and not all(map(self.depends, bare(term).args))
+            )
             reason = ("it is constant",) if is_zero(line) else ()
             self.record.write(kind, line, "constant" if dropped else "linearity", reason=reason, by=by)
         for _ in range(_LINES):
@@ -127,14 +129,24 @@ class Differentiator:
         if rewrite.rule.name != "determinant":
             return None
         matrix = bare(rewrite.before.arg).arg
-        if any(link.is_column for link in self.record.simplifier.normal(matrix).args if bare(matrix).op == "matmul"):
+        if any(
+            link.is_column
+            for link in self.record.simplifier.normal(matrix).args
+            if bare(matrix).op == "matmul"
+        ):
             return None  # an outer product has no inverse
         rule = self.book.cite("adjugate")
-        return Rewrite(rule, build.adj(matrix), Matcher().rewrite(rule, build.adj(matrix)) or build.adj(matrix))
+        return Rewrite(
+            rule, build.adj(matrix), Matcher().rewrite(rule, build.adj(matrix)) or build.adj(matrix)
+        )
 
     @staticmethod
     def _waiting(line: Term) -> list[Term]:
         return [p.arg for p in carriers(line) if p.op == "d" and p.arg.op not in ("symbol", "member")]
+
+    def at_once(self, term: Term) -> Term:
+        """The differential, with no lines."""
+        return replace_differentials(self.spread(term), self.finish)
 
     def finish(self, term: Term) -> Term:
         """The differential of a waiting part, all the way down."""
@@ -142,7 +154,7 @@ class Differentiator:
             return build.d(term)
         if term not in self._finished:
             if term in self._layers:
-                whole = replace_differentials(self.spread(term.arg), self.finish)
+                whole = self.at_once(term.arg)
                 whole = build.named(fresh([f"d{term.name}"], self.taken), whole) if whole.has("d") else whole
             else:
                 rewrite = self.open(term)
@@ -210,7 +222,9 @@ class Differentiator:
             case "mpow":
                 name, after = "matrix-power-rule", self._matrix_power(inner)
             case _:
-                raise MatcalcError(f"cannot differentiate {brief(inner)}: the book has no rule for {inner.op}")
+                raise MatcalcError(
+                    f"cannot differentiate {brief(inner)}: the book has no rule for {inner.op}"
+                )
         return Rewrite(self.book.cite(name), build.d(term), after)
 
     def _product(self, term: Term) -> Term:
@@ -250,7 +264,11 @@ class Differentiator:
                     bounds[rest] = ZERO if coefficient > 0 else build.sub(rest.arg, ONE)
                 elif rest.op == leaf_op and coefficient > 0:
                     bounds[rest] = ONE
-            linear = all(p.op in ("add", "number", "symbol", "index") or (p.op == "mul" and len(p.args) == 2 and p.arg.op == "number") for p in subterms(form))
+            linear = all(
+                p.op in ("add", "number", "symbol", "index")
+                or (p.op == "mul" and len(p.args) == 2 and p.arg.op == "number")
+                for p in subterms(form)
+            )
             form = normal(substitute(form, bounds)) if bounds and linear else form
         return form
 
@@ -263,7 +281,9 @@ class Differentiator:
         change = self.spread(base)
 
         def summand(j: Term) -> Term:
-            return build.mul(build.mpow(base, j), change, build.mpow(base, build.sub(build.sub(count, ONE), j)))
+            return build.mul(
+                build.mpow(base, j), change, build.mpow(base, build.sub(build.sub(count, ONE), j))
+            )
 
         if count.op == "number" and count.data <= _WRITTEN_OUT:
             return build.add(*(summand(number(j)) for j in range(int(count.data))))

@@ -59,7 +59,10 @@ def _one_term(algebra: Algebra, weight: Term, product: Term, place: int, taken: 
         return build.mul(*scalars, u, first, build.transpose(v))
     index = build.index(fresh(INDEX_NAMES, taken), other.rows) if other.rows is not ONE else None
     pick = build.transpose(build.unit(index, other.rows)) if index else ONE
-    left, right = (build.eye(own.rows), pick), (build.eye(own.columns), build.transpose(build.mul(pick, other)))
+    left, right = (
+        (build.eye(own.rows), pick),
+        (build.eye(own.columns), build.transpose(build.mul(pick, other))),
+    )
     step = -1 if place else 1
     block = build.mul(build.kron(*left[::step]), weight, build.kron(*right[::step]))
     return build.summation(block, index) if index else block
@@ -69,4 +72,6 @@ def across_kronecker(algebra: Algebra, weight: Term, product: Term, place: int, 
     """The G with <weight, product> = <G, that operand of the Kronecker product>."""
     parts = summands(expand(algebra, algebra(weight)))
     zero = build.zeros(*product.args[place].shape)
-    return build.add(zero, *(_one_term(algebra, part, product, place, taken) for part in parts if part.op != "zeros"))
+    return build.add(
+        zero, *(_one_term(algebra, part, product, place, taken) for part in parts if part.op != "zeros")
+    )

@@ -100,7 +100,9 @@ def prepare(term: Term, record: Record, kind: LineKind = "function", by: Variabl
     simplifier = record.simplifier
     term = with_own_rules(term, record, kind, by)
     for _ in range(_ROUNDS):
-        term, used = _once(term, lambda part: _step(simplifier, part), lambda p: not p.free.isdisjoint(changing))
+        term, used = _once(
+            term, lambda part: _step(simplifier, part), lambda p: not p.free.isdisjoint(changing)
+        )
         if not used:
             break
         if not all(rewrite.rule.quiet for rewrite in used):

@@ -50,7 +50,11 @@ class Record:
     ) -> None:
         """A line that follows by `rule` and by the rewrites. One that repeats the line before is left out."""
         term, subject = self.shown(term), by and by.shown
-        if self.lines and (self.lines[-1].kind, self.lines[-1].term, self.lines[-1].by) == (kind, term, subject):
+        if self.lines and (self.lines[-1].kind, self.lines[-1].term, self.lines[-1].by) == (
+            kind,
+            term,
+            subject,
+        ):
             return
         rewrites = list(dict.fromkeys(r for r in rewrites if r.before is not r.after))
         telling = sorted((r for r in rewrites if not r.rule.quiet), key=lambda r: r.rule.name in _ROUTINE)
@@ -58,7 +62,12 @@ class Record:
         phrases = [reason or main.phrase] if rule or reason or not telling else []
         phrases += [_phrase(r) for r in telling if r.rule.name not in _ROUTINE or not phrases]
         substeps = tuple(
-            Line(r.rule.name, "equation", self.shown(build.equation(r.before, r.after)), self._phrase(_phrase(r)))
+            Line(
+                r.rule.name,
+                "equation",
+                self.shown(build.equation(r.before, r.after)),
+                self._phrase(_phrase(r)),
+            )
             for r in rewrites[:_SUBSTEPS]
         )
         said = self._phrase(_joined(list(dict.fromkeys(phrases))[:_REASONS]))

@@ -36,7 +36,10 @@ def _direction(task: Task, given: Term | str | None, problem: Problem, variables
         raise ShapeError(
             f"the direction {brief(given)} is {shape_text(given.shape)}, but {brief(like)} is {shape_text(like.shape)}"
         )
-    if given.op == "symbol" and given.data.family not in ((), variables[0].symbol.data.family if task == "hvp" else ()):
+    if given.op == "symbol" and given.data.family not in (
+        (),
+        variables[0].symbol.data.family if task == "hvp" else (),
+    ):
         raise ShapeError(f"the direction {given.name} is a family of another size than {brief(like)}")
     return given
 
@@ -46,7 +49,11 @@ def _first_order(task: Task, deriver: Deriver, function: Term) -> list[Term]:
     if task == "differential":
         if function.is_scalar:
             deriver.isolate(differential)
-        return [deriver.conclude(differential, "differential", None, None)] if not function.is_scalar else [deriver.record.lines[-1].term]
+        return (
+            [deriver.conclude(differential, "differential", None, None)]
+            if not function.is_scalar
+            else [deriver.record.lines[-1].term]
+        )
     if function.is_scalar:
         return deriver.gradients(differential, "derivative", as_rows=task == "derivative")
     results = []
@@ -80,8 +87,14 @@ def _hvp(deriver: Deriver, change: Term, variable: Variable, direction: Term) ->
         step = build.mul(direction, variable.unit_change) if variable.places else variable.project(direction)
         return build.mul(variable.selector(leaf), step)
 
-    reason = ("put ", direction, " for ", build.d(variable.shown)) if not direction.data or not getattr(direction.data, "family", ()) else ()
-    return deriver.conclude(deriver.along(change, variable, moved), "derivative", "along-direction", variable, reason)
+    reason = (
+        ("put ", direction, " for ", build.d(variable.shown))
+        if not direction.data or not getattr(direction.data, "family", ())
+        else ()
+    )
+    return deriver.conclude(
+        deriver.along(change, variable, moved), "derivative", "along-direction", variable, reason
+    )
 
 
 def _second_order(deriver: Deriver, function: Term, direction: Term | None) -> list[Term]:
@@ -126,7 +139,9 @@ def derive(
     along = _direction(task, direction, problem, variables) if task in ("hvp", "vjp") else None
     if along and along.op == "symbol":
         problem = replace(problem, symbols={**problem.symbols, along.name: along})
-    taken = names(function, *(v.term for v in variables), *(v.asked for v in variables)) | set(problem.symbols)
+    taken = names(function, *(v.term for v in variables), *(v.asked for v in variables)) | set(
+        problem.symbols
+    )
     taken |= set(problem.definitions)
     simplifier = Simplifier(book, [function])
     sections, results, gradients = [], [], []

@@ -113,14 +113,22 @@ def _variable(asked: Term, taken: set[str], indices: dict[Term, Term]) -> Variab
             if n not in indices or n in extents[:place]:
                 indices[n] = build.index(fresh(_MEMBER_INDICES, taken), n)
         own = [indices[n] for n in extents]
-        own = [i if i not in own[k + 1 :] else build.index(fresh(_MEMBER_INDICES, taken), i.arg) for k, i in enumerate(own)]
+        own = [
+            i if i not in own[k + 1 :] else build.index(fresh(_MEMBER_INDICES, taken), i.arg)
+            for k, i in enumerate(own)
+        ]
         asked = build.member(asked, *own)
     if asked.op in ("symbol", "member"):
         literal = any(place.op == "number" for place in asked.args[1:])
         return Variable(brief(asked) if literal else asked.name, asked, asked)
     if asked.op == "entry" and asked.arg.op in ("symbol", "member"):
         return Variable(brief(asked), asked, asked.arg, asked.args[1:])
-    if asked.args and asked.arg.op in ("symbol", "member") and asked.is_square and asked is build.inv(asked.arg):
+    if (
+        asked.args
+        and asked.arg.op in ("symbol", "member")
+        and asked.is_square
+        and asked is build.inv(asked.arg)
+    ):
         return through_inverse(_variable(asked.arg, taken, indices), taken)
     raise MatcalcError(
         f"cannot differentiate by {brief(asked)}: use a name, a member such as mu[j], "
@@ -134,7 +142,9 @@ def _check(variables: Sequence[Variable]) -> None:
     for place, variable in enumerate(variables):
         name = variable.symbol.name
         if kind(variable.term) == "orthogonal":
-            raise MatcalcError(f"{name} is orthogonal, so its entries cannot change freely: declare it a matrix")
+            raise MatcalcError(
+                f"{name} is orthogonal, so its entries cannot change freely: declare it a matrix"
+            )
         if kind(variable.term) == "dimension":
             raise MatcalcError(f"{name} is a dimension, which is an integer and has no derivative")
         for other in variables[:place]:
@@ -171,7 +181,11 @@ def resolve(problem: Problem, wrt: Sequence[Term]) -> tuple[Problem, list[Variab
         reserved = frozenset(taken)
 
         def apart(part: Term) -> Term:
-            return reindex(part, set(reserved) | names(part)) if part.op == "sum" and part.args[1].name in free else part
+            return (
+                reindex(part, set(reserved) | names(part))
+                if part.op == "sum" and part.args[1].name in free
+                else part
+            )
 
         problem = replace(problem, term=transform(problem.term, apart))
     return problem, variables
@@ -179,5 +193,7 @@ def resolve(problem: Problem, wrt: Sequence[Term]) -> tuple[Problem, list[Variab
 
 def _as_symbol(part: Term) -> Term:
     if free_indices(part):
-        raise MatcalcError(f"cannot differentiate by {part.name}, which holds an index: declare it as a family")
+        raise MatcalcError(
+            f"cannot differentiate by {part.name}, which holds an index: declare it as a family"
+        )
     return build.symbol(part.name, part.shape)

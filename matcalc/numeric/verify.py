@@ -1,13 +1,14 @@
 """Holding a derivation, and each of its lines, to finite differences."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice, product
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
 from matcalc.errors import MatcalcError
 from matcalc.numeric.evaluate import Array, Point
-from matcalc.numeric.sample import direction, is_regular, project, regular_points
+from matcalc.numeric.optima import Values, at_optimum, each_index, holds, own_indices, stacked, witnesses
+from matcalc.numeric.sample import direction, is_regular, project, random_point, regular_points
 from matcalc.steps import Line, Section, Task, Working
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ZERO, Term
@@ -17,9 +18,9 @@ from matcalc.terms.text import brief
 from matcalc.terms.walk import bare, free_indices, subterms, symbols
 
 Change = Mapping[Term, Array]
-Values = Callable[[Point], Mapping[str, Array]]
 TOLERANCE = 1e-5
 _POINTS = 2
+_RANK = ("invertible", "full column rank")
 _WIDE = 1e-3  # the step of second differences
 
 
@@ -74,7 +75,9 @@ def _together(changes: Sequence[Change]) -> Change:
 class _Probe:
     """Finite differences of one function at one point."""
 
-    def __init__(self, function: Term, point: Point, rng: np.random.Generator, along: Term | None = None) -> None:
+    def __init__(
+        self, function: Term, point: Point, rng: np.random.Generator, along: Term | None = None
+    ) -> None:
         self.function, self.point, self.rng, self.along = function, point, rng, along
 
     def slope(self, change: Change, term: Term | None = None) -> Array:
@@ -131,8 +134,12 @@ class _Probe:
         variable = line.by or section.wrt[0]
         if line.kind == "gradient-differential":
             u = _random_step(variable, point, self.rng)
-            return _gap(np.atleast_2d((moving.value(line.term) * u).sum()), self.curvature(variable, u, change))
-        return self.derivative(section.task if line.kind == "derivative" else "gradient", variable, point.value(line.term))
+            return _gap(
+                np.atleast_2d((moving.value(line.term) * u).sum()), self.curvature(variable, u, change)
+            )
+        return self.derivative(
+            section.task if line.kind == "derivative" else "gradient", variable, point.value(line.term)
+        )
 
     def _second(self, variables: Sequence[Term], steps: Sequence[Array]) -> Array:
         def slope(point: Point) -> Array:
@@ -141,29 +148,6 @@ class _Probe:
 
         outer = _together([_moving(w, self.point, step) for w, step in zip(variables, steps, strict=True)])
         return self.point.slope(slope, outer, _WIDE)
-
-
-def _members(variable: Term, point: Point) -> Iterator[Point]:
-    """The point at each value of the variable's free indices."""
-    indices = list(dict.fromkeys(part for part in subterms(variable) if part.op == "index"))
-    for values in product(*(range(point.size(index.arg)) for index in indices)):
-        yield point.with_values(dict(zip(indices, values, strict=True)))
-
-
-def _stacked(term: Term, variable: Term, point: Point) -> Array:
-    values = [member.value(term) for member in _members(variable, point)]
-    extents = [point.size(part.arg) for part in subterms(variable) if part.op == "index"]
-    return np.reshape(values, (*extents, *values[0].shape))
-
-
-def at_optimum(working: Working, point: Point, values: Values | None = None) -> Point:
-    """The point with the unknowns, and then the multipliers, at their optimal values."""
-    given = values(point) if values else None
-    for key, result in working.results.items():
-        value = given[key] if given else _stacked(result, working.wrt[key], point)
-        symbol = _symbol(working.wrt[key])
-        point = point.with_values({symbol: np.reshape(value, np.shape(point.values[symbol]))})
-    return point.with_values({m: point.value(value) for m, value in working.multipliers.items()})
 
 
 def _has_kink(term: Term) -> bool:
@@ -182,36 +166,46 @@ def _is_sound(point: Point, terms: Sequence[Term]) -> bool:
     return is_regular(point, terms) and is_regular(point, sensitive, 1e3) and is_regular(point, kinks, 50)
 
 
-def points(working: Working) -> list[Point]:
-    """A few points at which the problem and its results are defined. Every dimension has its own size."""
-    known = [working.problem.term, *working.problem.symbols.values(), *working.wrt.values(), *working.constraints]
-    everything = [*known, *working.results.values(), *working.multipliers]
-    plain = [term for term in everything if not (term.op == "symbol" and term.data.family) and not term.has("d")]
-    carriers = [build.member(s, *[ZERO] * len(s.data.family)) for s in symbols(*everything) if s.data.family]
-    dimensions = [symbol for symbol in symbols(*everything) if symbol.data.kind == "dimension"]
+def _regular(terms: Sequence[Term]) -> Iterator[Point]:
+    """Every dimension has its own size, so that a wrong shape shows."""
+    dimensions = [symbol for symbol in symbols(*terms) if symbol.data.kind == "dimension"]
     rng = np.random.default_rng(0)
-    found: list[Point] = []
     for seed in range(60):
-        sizes = dict(zip(dimensions, 2 + rng.permutation(len(dimensions)) % 6 + (seed > 30), strict=True))
-        if working.is_optimum:
-            sizes |= {n: sizes[n] + 6 for s in symbols(*known) for n in s.data.family[:1] if n in sizes and s not in map(_symbol, working.wrt.values())}
-        for point in islice(regular_points([*plain, *carriers], seed, sizes, tries=6), 1):
-            if _is_sound(point, plain) and (not working.is_optimum or _has_optimum(working, point, plain)):
-                found.append(point)
-        if len(found) == _POINTS:
-            break
+        sizes = dict(zip(dimensions, 2 + rng.permutation(len(dimensions)) % 6, strict=True))
+        yield from islice(regular_points(terms, seed, sizes, tries=6), 1)
+
+
+def points(working: Working) -> list[Point]:
+    """A few points at which the problem and its results are defined, and their assumptions hold."""
+    declared = [*working.problem.symbols.values(), *([working.direction] if working.direction else [])]
+    terms = [
+        working.problem.term,
+        *working.wrt.values(),
+        *(r for r in working.results.values() if not r.has("d")),
+    ]
+    carriers = [
+        build.member(s, *[ZERO] * len(s.data.family)) if s.data.family else s for s in symbols(*declared)
+    ]
+    if working.is_optimum:
+        rng = np.random.default_rng(0)
+        pairs = ((point, best) for point, best in witnesses(working) if _is_sound(best, terms))
+        sound = (
+            random_point(carriers, rng, point.values).with_values(point.values)
+            for point, _ in pairs
+            if _is_sound(point, terms[:1])
+        )
+    else:
+        candidates = _regular(terms + carriers)
+        sound = (
+            p
+            for p in candidates
+            if _is_sound(p, terms)
+            and all(holds(need, p) for need in working.assumptions if need.claim in _RANK)
+        )
+    found = list(islice(sound, _POINTS))
     if not found:
         raise MatcalcError(f"no random point was found at which {brief(working.problem.term)} is defined")
     return found
-
-
-def _has_optimum(working: Working, point: Point, terms: Sequence[Term]) -> bool:
-    try:
-        with np.errstate(all="ignore"):
-            best = at_optimum(working, point)
-    except np.linalg.LinAlgError:
-        return False
-    return _is_sound(best, terms)
 
 
 def _stationarity(working: Working, point: Point, rng: np.random.Generator) -> float:
@@ -238,10 +232,14 @@ def _error_at(working: Working, point: Point, values: Values | None, rng: np.ran
         return _Probe(section.function, point, rng).line(section, section.lines[-1])
     given, errors = values(point) if values else None, []
     for key, variable in working.wrt.items():
-        stack = given[key] if given else _stacked(working.results[key], variable, point)
-        members = list(_members(variable, point))
+        stack = given[key] if given else stacked(working.results[key], variable, point)
+        members = list(each_index(own_indices(variable), point))
         for member, value in zip(members, np.reshape(stack, (len(members), *stack.shape[-2:])), strict=True):
-            errors.append(_Probe(section.function, member, rng, working.direction).derivative(section.task, variable, value))
+            errors.append(
+                _Probe(section.function, member, rng, working.direction).derivative(
+                    section.task, variable, value
+                )
+            )
     return max(errors)
 
 
@@ -264,6 +262,7 @@ def check_lines(working: Working) -> None:
     rng = np.random.default_rng(2)
     point = points(working)[0]
     best = at_optimum(working, point) if working.is_optimum else point
+    point = best.with_values(point.values)
     for section in working.sections:
         for line in (part for line in section.lines for part in (*line.substeps, line)):
             where = best if line.kind in ("equation", "second-differential") else point
@@ -272,4 +271,6 @@ def check_lines(working: Working) -> None:
             with np.errstate(all="ignore"):
                 error = _Probe(section.function, where, rng, working.direction).line(section, line)
             if not error <= TOLERANCE:
-                raise MatcalcError(f"the {line.kind} line {brief(line.term)} ({line.rule}) is off by {error:.1e}")
+                raise MatcalcError(
+                    f"the {line.kind} line {brief(line.term)} ({line.rule}) is off by {error:.1e}"
+                )

@@ -79,7 +79,9 @@ def product(algebra: Algebra, parts: Iterable[Term]) -> Term:
         return algebra(changed)
     if better := algebra.by_book(raw):
         return better
-    if any(link.is_row for link in links) and (raw.has("kron") or raw.has("commutation") or raw.has("softmax")):
+    if any(link.is_row for link in links) and (
+        raw.has("kron") or raw.has("commutation") or raw.has("softmax")
+    ):
         mirrored = build.mul(*(algebra.link(algebra.flip(link)) for link in reversed(links)))
         if better := algebra.by_book(mirrored):
             return algebra.flip(better)

@@ -49,7 +49,9 @@ def expand(algebra: Algebra, term: Term, kept: Container[Term] = (), most: int =
         return [join(*choice) if join else rebuild(part, choice) for choice in product(*choices)]
 
     for _ in range(_PASSES):
-        wider = algebra.add((algebra(piece) for part in summands(term) for piece in terms(part)), build.zeros(*term.shape))
+        wider = algebra.add(
+            (algebra(piece) for part in summands(term) for piece in terms(part)), build.zeros(*term.shape)
+        )
         if wider is term:
             break
         term = wider

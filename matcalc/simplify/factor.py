@@ -29,7 +29,9 @@ class Share(NamedTuple):
     without: Callable[[Fraction], Term]  # the term without that power of the factor
 
 
-def _commuting(how: str, parts: tuple[Term, ...], join: Callable[..., Term]) -> Iterator[tuple[Common, Fraction, Callable[[Fraction], Term]]]:
+def _commuting(
+    how: str, parts: tuple[Term, ...], join: Callable[..., Term]
+) -> Iterator[tuple[Common, Fraction, Callable[[Fraction], Term]]]:
     for place, part in enumerate(parts):
         base, exponent = base_and_exponent(part)
         if exponent.op != "number":
@@ -42,7 +44,9 @@ def _commuting(how: str, parts: tuple[Term, ...], join: Callable[..., Term]) -> 
             yield Common(how, base, 1 if exponent.data > 0 else -1), exponent.data, without
 
 
-def _ends(algebra: Algebra, links: tuple[Term, ...], around: Callable[[Term], Term], sides: tuple[str, ...]) -> Iterator[tuple[Common, Fraction, Callable[[Fraction], Term]]]:
+def _ends(
+    algebra: Algebra, links: tuple[Term, ...], around: Callable[[Term], Term], sides: tuple[str, ...]
+) -> Iterator[tuple[Common, Fraction, Callable[[Fraction], Term]]]:
     for side in sides:
         end = links[0] if side == "left" else links[-1]
         base, exponent = base_and_power(algebra, end)
@@ -93,7 +97,9 @@ def _shares(algebra: Algebra, term: Term) -> Iterator[tuple[Common, Fraction, Ca
             yield Common("kron-right", core.args[1]), Fraction(1), whole(core.args[0])
         elif upside(core).op == "hadamard" and core.op == "transpose":
             turned = tuple(map(build.transpose, core.arg.args))
-            yield from _commuting("entrywise", tuple(map(algebra, turned)), lambda *rest: around(build.hadamard(*rest)))  # noqa: B023
+            yield from _commuting(
+                "entrywise", tuple(map(algebra, turned)), lambda *rest: around(build.hadamard(*rest))
+            )  # noqa: B023
 
 
 def _restore(common: Common, exponent: Fraction, rest: Term, sample: Term) -> Term:
@@ -145,7 +151,9 @@ class Factoriser:
             worth = 1.5 if common.what.op in ("zeros", "index") else self.cost(common.what)
             return -(len(shares) - 1) * worth - 100 * (len(shares) == len(term.args))
 
-        return sorted(((c, list(shares.values())) for c, shares in groups.items() if len(shares) > 1), key=promise)
+        return sorted(
+            ((c, list(shares.values())) for c, shares in groups.items() if len(shares) > 1), key=promise
+        )
 
     def _take_out(self, term: Term, common: Common, shares: list[Share]) -> Term:
         algebra = self.algebra

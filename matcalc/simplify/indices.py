@@ -95,7 +95,9 @@ def entry(algebra: Algebra, matrix: Term, places: tuple[Term, ...]) -> Term:
         case "eye" if places[0] is places[1] or places[0].op == places[1].op == "number":
             return ONE if places[0] is places[1] else ZERO
         case "diag":
-            return algebra(build.mul(delta(places[0], places[1], matrix.rows), build.entry(matrix.arg, places[0])))
+            return algebra(
+                build.mul(delta(places[0], places[1], matrix.rows), build.entry(matrix.arg, places[0]))
+            )
         case "diagonal":
             return build.entry(matrix.arg, places[0], places[0])
         case "hadamard" if matrix.has("unit"):

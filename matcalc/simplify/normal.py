@@ -12,6 +12,7 @@ from matcalc.terms.core import MINUS_ONE, ONE, TWO, Term
 from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.properties import is_symmetric, kind
 from matcalc.terms.replace import rebuild
+from matcalc.terms.text import constant_entry
 from matcalc.terms.walk import chain
 
 OPAQUE = 120  # a named part with more nodes than this is not looked into
@@ -124,10 +125,14 @@ class Normaliser(Algebra):
             if awkwardness(other) < awkwardness(argument):
                 return self.flip(self(rebuild(term, [*order, other])))
         applied = rebuild(term, args)
+        if entry := constant_entry(argument):
+            return self(build.mul(rebuild(term, [*order, entry]), build.ones(*term.shape)))
         if term.op == "apply" and primitive(argument)[0] < 0:
             mirrored = build.apply(term.data, scaled(-1, argument))
             if term.data == "sigmoid":
                 return self(self.cite("sigmoid-of-negative", applied, build.sub(ONE, mirrored)))
             if parity := FUNCTIONS[term.data].parity:
-                return self(self.cite("parity", applied, build.scale(1 if parity == "even" else -1, mirrored)))
+                return self(
+                    self.cite("parity", applied, build.scale(1 if parity == "even" else -1, mirrored))
+                )
         return self.finish(applied)

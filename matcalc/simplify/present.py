@@ -25,7 +25,13 @@ def _tidy_sum(parts: list[Term]) -> Term:
     def place(part: Term) -> tuple[bool, bool, int, bool, str]:
         rest = coefficient_and_rest(part)[1]
         plain = rest.op in ("number", "ones", "eye")
-        return is_negated(part), not plain, -length(rest), upside(chain(rest)[0]) is not chain(rest)[0], leading_name(rest)
+        return (
+            is_negated(part),
+            not plain,
+            -length(rest),
+            upside(chain(rest)[0]) is not chain(rest)[0],
+            leading_name(rest),
+        )
 
     return build.add(*sorted(parts, key=place))
 
@@ -48,7 +54,9 @@ class Presenter:
                 content, form = primitive(self.algebra(spelling))
                 if not content or form.size < 2 or form.op in ("ones", "eye", "zeros", "member", "named"):
                     continue
-                if part.op == "named" or (form not in found and length(spelling) <= length(form) + 2 * (part.op != "apply")):
+                if part.op == "named" or (
+                    form not in found and length(spelling) <= length(form) + 2 * (part.op != "apply")
+                ):
                     found[form] = build.scale(1 / content, spelling)
                     if part.op in ("add", "named") and not form.is_scalar:
                         content, form = primitive(self.algebra.flip(self.algebra(spelling)))
@@ -73,7 +81,9 @@ class Presenter:
         """A whole formula."""
         if term.has("apply"):
             sigmoids = {arg for part in subterms(term) if not self._complemented(part) for arg in part.args}
-            sigmoids = {s for s in sigmoids if s.op == "apply" and s.data == "sigmoid"} & self._used_plainly(term)
+            sigmoids = {s for s in sigmoids if s.op == "apply" and s.data == "sigmoid"} & self._used_plainly(
+                term
+            )
             if sigmoids != self._sigmoids:
                 self._sigmoids, self._done = sigmoids, {}
         return self.part(term)
@@ -109,7 +119,11 @@ class Presenter:
         return term
 
     def _present(self, term: Term) -> Term:
-        if term.op == "named" or not term.args or term.op in ("d", "member", "index", "eye", "ones", "zeros", "unit"):
+        if (
+            term.op == "named"
+            or not term.args
+            or term.op in ("d", "member", "index", "eye", "ones", "zeros", "unit")
+        ):
             return term
         if term.op == "equation":
             return build.equation(*map(self.part, term.args))
@@ -117,7 +131,11 @@ class Presenter:
         if form in self.spellings:
             spelled = build.scale(content, self.spellings[form])
             flipped = spelled.op == "mul" and len(spelled.args) == 2 and spelled.arg.data == -1
-            return _tidy_sum(list(_negated(spelled.args[1]).args)) if flipped and spelled.args[1].op == "add" else spelled
+            return (
+                _tidy_sum(list(_negated(spelled.args[1]).args))
+                if flipped and spelled.args[1].op == "add"
+                else spelled
+            )
         match term.op:
             case "add":
                 return self._sum(term)
@@ -135,7 +153,9 @@ class Presenter:
                 outside, rest = coefficient_and_rest(self.factor(term.arg))
                 if term.op == "sum" and outside not in (1, -1) or rest is ONE:
                     outside, rest = Fraction(1), self.part(term.arg)
-                return build.scale(1 / outside if term.op == "inv" else outside, rebuild(term, [rest, *term.args[1:]]))
+                return build.scale(
+                    1 / outside if term.op == "inv" else outside, rebuild(term, [rest, *term.args[1:]])
+                )
         return rebuild(term, [self.part(arg) for arg in term.args])
 
     def factor(self, term: Term) -> Term:
@@ -180,18 +200,37 @@ class Presenter:
             return product
         positive = build.neg(product)
         outside, matrix = build.split(positive)
-        own = {spelling for spelling in self.spellings.values()} | {coefficient_and_rest(s)[1] for s in self.spellings.values()}
+        own = {spelling for spelling in self.spellings.values()} | {
+            coefficient_and_rest(s)[1] for s in self.spellings.values()
+        }
         for holder in (matrix, *outside):
             parts = holder.args if holder and holder.op in ("matmul", "hadamard", "kron") else (holder,)
             for place, part in enumerate(parts):
                 group = part and upside(part)
-                if holder and part and group and group.op == "add" and group not in own and any(map(is_negated, group.args)):
-                    if 2 * sum(map(is_negated, group.args)) < len(group.args) or group.arg.op in ("ones", "eye", "number"):
+                if (
+                    holder
+                    and part
+                    and group
+                    and group.op == "add"
+                    and group not in own
+                    and any(map(is_negated, group.args))
+                ):
+                    if 2 * sum(map(is_negated, group.args)) < len(group.args) or group.arg.op in (
+                        "ones",
+                        "eye",
+                        "number",
+                    ):
                         continue
                     turned = _tidy_sum(list(_negated(group).args))
                     turned = turned if group is part else build.transpose(turned)
-                    new = turned if holder is part else rebuild(holder, [*parts[:place], turned, *parts[place + 1 :]])
-                    return build.mul(*(new if factor is holder else factor for factor in (*outside, matrix or ONE)))
+                    new = (
+                        turned
+                        if holder is part
+                        else rebuild(holder, [*parts[:place], turned, *parts[place + 1 :]])
+                    )
+                    return build.mul(
+                        *(new if factor is holder else factor for factor in (*outside, matrix or ONE))
+                    )
         return product
 
     def _raised(self, base: Term, exponent: Term) -> Term:
@@ -200,7 +239,9 @@ class Presenter:
         if exponent.op != "number":
             return build.power(shown, self.part(exponent))
         if root := self._norm(rest, halved=exponent.data.denominator == 2):
-            return build.mul(build.power(number(content), exponent), build.power(root, number(2 * exponent.data)))
+            return build.mul(
+                build.power(number(content), exponent), build.power(root, number(2 * exponent.data))
+            )
         if build.is_integer(exponent):
             return build.scale(content ** int(exponent.data), build.power(rest, exponent))
         return build.power(shown, exponent)
@@ -236,7 +277,12 @@ class Presenter:
         matrices, rest = [], [build.ones(column.rows)]
         for part in column.args if column.op == "hadamard" else (column,):
             base, exponent = base_and_exponent(part)
-            if base.op == "diagonal" and kind(base.arg) == "diagonal" and exponent.is_scalar and build.is_integer(exponent):
+            if (
+                base.op == "diagonal"
+                and kind(base.arg) == "diagonal"
+                and exponent.is_scalar
+                and build.is_integer(exponent)
+            ):
                 matrices.append(build.mpow(base.arg, exponent))
             else:
                 rest.append(part)
@@ -246,7 +292,11 @@ class Presenter:
         for run, spelling in self._runs:
             for start in range(len(links) - len(run) + 1):
                 if links[start : start + len(run)] == run:
-                    return [*self._named_runs(links[:start]), spelling, *self._named_runs(links[start + len(run) :])]
+                    return [
+                        *self._named_runs(links[:start]),
+                        spelling,
+                        *self._named_runs(links[start + len(run) :]),
+                    ]
         return [self.factor(link) for link in links]
 
     def _chain(self, term: Term) -> Term:
@@ -272,7 +322,11 @@ class Presenter:
         options = [build.mul(*self._named_runs(turned)) for turned in sorted(turns, key=rank)]
         coefficient, rest = coefficient_and_rest(min(options, key=length))
         links = chain(rest)
-        if len(links) == 2 and links[0].op == "transpose" and {bare(links[0].arg).op, bare(links[1]).op} & {"pow"}:
+        if (
+            len(links) == 2
+            and links[0].op == "transpose"
+            and {bare(links[0].arg).op, bare(links[1]).op} & {"pow"}
+        ):
             return build.scale(coefficient, build.total(build.hadamard(links[0].arg, links[1])))
         if length(rest) > 3 and (root := self._norm(build.tr(rest), halved=True)):
             return build.scale(coefficient, build.square(root))
@@ -282,7 +336,9 @@ class Presenter:
 def _join_roots(product: Term) -> Term:
     """With its square roots of constants under one sign: sqrt(2)*pi^(-1/2) as sqrt(2/pi)."""
     coefficient, scalars, matrix = factors(product)
-    roots = [s for s in scalars if s.op == "pow" and s.args[1].op == "number" and abs(s.args[1].data) == HALF.data]
+    roots = [
+        s for s in scalars if s.op == "pow" and s.args[1].op == "number" and abs(s.args[1].data) == HALF.data
+    ]
     roots = [root for root in roots if not root.free]
     if not roots:
         return product
@@ -295,5 +351,9 @@ def _join_roots(product: Term) -> Term:
             under.append(root.arg)
         else:
             over.append(root.arg)
-    joined = build.sqrt(build.divide(build.mul(*over), build.mul(*under))) if over else build.power(build.mul(*under), number(-HALF.data))
+    joined = (
+        build.sqrt(build.divide(build.mul(*over), build.mul(*under)))
+        if over
+        else build.power(build.mul(*under), number(-HALF.data))
+    )
     return build.mul(number(coefficient), joined, *(s for s in scalars if s not in roots), matrix or ONE)

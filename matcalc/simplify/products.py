@@ -202,5 +202,7 @@ def entrywise(algebra: Algebra, parts: list[tuple[Term, Term]], like: Term) -> T
     own = None if like.is_row else _unoriented(algebra, parts, like)
     if own and not like.is_square and not own.has("transpose"):
         return own
-    other = _unoriented(algebra, [(algebra.flip(base), power) for base, power in parts], build.transpose(like))
+    other = _unoriented(
+        algebra, [(algebra.flip(base), power) for base, power in parts], build.transpose(like)
+    )
     return own if own and awkwardness(own) <= awkwardness(other) else algebra.flip(other)

@@ -138,7 +138,9 @@ class Simplifier:
                 if base.op == "add" and exponent.op == "number" and exponent.data < 0:
                     worst[base] = min(worst.get(base, exponent), exponent, key=lambda e: e.data)
         for base, exponent in list(worst.items())[:2]:
-            cleared = build.add(*(build.hadamard(part, build.power(base, build.neg(exponent))) for part in term.args))
+            cleared = build.add(
+                *(build.hadamard(part, build.power(base, build.neg(exponent))) for part in term.args)
+            )
             top = self._factored(expand(self.normal, self.normal(cleared)))
             yield self.normal(build.hadamard(top, build.power(base, exponent)))
 
@@ -148,7 +150,9 @@ class Simplifier:
         if is_zero(wide) or is_zero(self.shortest(wide)):
             return True
         powers = (part for part in subterms(wide) if part.op == "pow" and is_negated(part.args[1]))
-        return any(part.arg.op == "add" for part in powers) and any(map(is_zero, self._over_one_denominator(wide) if wide.op == "add" else ()))
+        return any(part.arg.op == "add" for part in powers) and any(
+            map(is_zero, self._over_one_denominator(wide) if wide.op == "add" else ())
+        )
 
 
 def simplify(term: Term, book: Book) -> Term:

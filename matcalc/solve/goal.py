@@ -1,0 +1,125 @@
+"""The function whose stationary point is sought: the objective, made simpler, with its multipliers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from matcalc.calculus.prepare import prepare
+from matcalc.calculus.record import Record
+from matcalc.calculus.variables import Variable, resolve
+from matcalc.errors import MatcalcError
+from matcalc.solve.signs import sign
+from matcalc.solve.workshop import Workshop, holds_any
+from matcalc.steps import Task
+from matcalc.terms import build
+from matcalc.terms.core import TWO, Term
+from matcalc.terms.problem import Problem
+from matcalc.terms.properties import is_nonnegative, is_nonzero, is_positive
+from matcalc.terms.text import brief
+from matcalc.terms.walk import bare, free_indices, fresh, names
+
+_INCREASING = ("exp", "sigmoid", "softplus", "tanh", "sinh", "arctan", "erf")
+
+
+@dataclass(frozen=True)
+class Goal:
+    problem: Problem
+    function: Term  # has its optimum where the problem's function has
+    lagrangian: Term
+    name: str  # of the Lagrangian, or of the function where there are no constraints
+    sign: int  # 1 for a minimum of `function`, -1 for a maximum
+    asked_sign: int  # the same for the problem's own function
+    unknowns: tuple[Variable, ...]
+    multipliers: tuple[Variable, ...]
+    constraints: tuple[Term, ...]
+
+    @property
+    def described(self) -> str:
+        return brief(self.problem.term)
+
+    @property
+    def under(self) -> str:
+        return " under the constraints" if self.constraints else ""
+
+    def prepared(self, shop: Workshop, variables: Sequence[Variable]) -> Term:
+        function = self.function
+        for variable in variables:
+            function = variable.enter(function)
+        return prepare(function, Record(shop.simplifier, variables))
+
+
+def _inside(term: Term, unknowns: Sequence[Variable]) -> tuple[Term, int] | None:
+    """A simpler function that the term rises (1) or falls (-1) with."""
+    term = bare(term)
+    moving = [arg for arg in term.args if holds_any(arg, unknowns)]
+    fixed = [arg for arg in term.args if arg not in moving]
+    if term.op == "norm" or (term.op == "apply" and term.data == "abs"):
+        return build.square(term if term.op == "norm" else term.arg), 1
+    if term.op == "apply" and (term.data in _INCREASING or (term.data == "log" and is_nonnegative(term.arg))):
+        return (term.arg, 1) if term.data != "log" or not term.arg.has("apply") else None
+    if term.op == "pow" and moving == [term.arg] and is_nonnegative(term.arg) and is_nonzero(term.args[1]):
+        if term.arg.op != "norm" or term.args[1] is not TWO:
+            return (term.arg, sign(term.args[1])) if sign(term.args[1]) else None
+    if term.op == "mul" and len(moving) > 1 and is_positive(term) and term.has("apply"):
+        return build.apply("log", term), 1
+    if term.op in ("add", "mul") and len(moving) == 1 and (inner := _inside(moving[0], unknowns)):
+        if term.op == "add":
+            return inner
+        factor = build.mul(*fixed)
+        return (inner[0], inner[1] * sign(factor)) if is_nonzero(factor) and sign(factor) else None
+    return None
+
+
+def _multiplier(constraint: Term, taken: set[str]) -> Term:
+    indices = free_indices(constraint)
+    name = fresh(("lambda", "nu", "eta", "xi") if constraint.is_column else ("Lambda", "Gamma", "Xi"), taken)
+    symbol = build.symbol(name, constraint.shape, family=tuple(index.arg for index in indices))
+    return build.member(symbol, *indices) if indices else symbol
+
+
+def _penalty(multiplier: Term, constraint: Term) -> Term:
+    term = build.inner(multiplier, build.sub(*constraint.args))
+    for index in multiplier.args[1:]:
+        term = build.summation(term, index)
+    return term
+
+
+def _check(problem: Problem, unknowns: Sequence[Variable], constraints: Sequence[Term]) -> None:
+    if not problem.term.is_scalar:
+        build.misfit("an optimum needs a scalar function", problem.term)
+    for unknown in unknowns:
+        places = unknown.term.args[1:]
+        if unknown.places or any(place.op == "number" for place in places) or len(set(places)) < len(places):
+            raise MatcalcError(
+                f"an unknown must be a whole variable, and {brief(unknown.asked)} is part of one"
+            )
+    for constraint in constraints:
+        if constraint.op != "equation" or constraint.has("d"):
+            raise MatcalcError(f"the constraint {brief(constraint)} must be an equation, such as sum(w) == 1")
+        if not holds_any(constraint, unknowns):
+            raise MatcalcError(f"the constraint {brief(constraint)} holds none of the unknowns")
+
+
+def set_goal(task: Task, problem: Problem, wrt: Sequence[Term], constraints: Sequence[Term]) -> Goal:
+    problem, unknowns = resolve(problem, wrt)
+    _check(problem, unknowns, constraints)
+    asked = 1 if task == "minimize" else -1
+    function, direction = problem.term, asked
+    for _ in range(8):
+        if not (inner := _inside(function, unknowns)):
+            break
+        function, direction = inner[0], direction * inner[1]
+    taken = names(function, *constraints, *(u.term for u in unknowns)) | {
+        *problem.symbols,
+        *problem.definitions,
+    }
+    name = problem.name if function is problem.term else fresh("gh", taken)
+    if not constraints:
+        return Goal(problem, function, function, name, direction, asked, tuple(unknowns), (), ())
+    multipliers = [_multiplier(constraint, taken) for constraint in constraints]
+    lagrangian = build.add(
+        function, *(build.neg(_penalty(*pair)) for pair in zip(multipliers, constraints, strict=True))
+    )
+    whole, variables = resolve(replace(problem, term=lagrangian), [*(u.term for u in unknowns), *multipliers])
+    name = fresh(("L", "Lag"), taken | {name})
+    own, added = tuple(variables[: len(unknowns)]), tuple(variables[len(unknowns) :])
+    return Goal(problem, function, whole.term, name, direction, asked, own, added, tuple(constraints))

@@ -1,0 +1,189 @@
+"""Solving one equation for one unknown, in moves that read like algebra done by hand."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from matcalc.calculus.variables import Variable
+from matcalc.simplify.algebra import primitive
+from matcalc.solve.linear import LinearMap, derivative_map
+from matcalc.solve.workshop import Workshop
+from matcalc.steps import Phrase
+from matcalc.terms import build
+from matcalc.terms.core import ONE, Term
+from matcalc.terms.naming import length
+from matcalc.terms.properties import is_invertible, is_nonzero, is_positive
+from matcalc.terms.replace import substitute, transform
+from matcalc.terms.walk import chain, is_negated, is_zero, subterms, summands
+
+_NONLINEAR = ("inv", "apply", "pow", "add", "matmul")
+
+
+class Move(NamedTuple):
+    equation: Term
+    rule: str
+    reason: Phrase = ()
+
+
+class Root(NamedTuple):
+    value: Term
+    moves: tuple[Move, ...]
+
+
+def _plain(term: Term) -> Variable:
+    return Variable(term.name, term, term)
+
+
+def stripped(shop: Workshop, equation: Term) -> tuple[Term, list[Term]]:
+    """The left side of `equation == 0` without its factors that cannot vanish, and the matrices taken off."""
+    scalars, matrix = build.split(shop.normal.link(shop.simplifier.shortest(equation)))
+    kept = [scalar for scalar in scalars if not is_nonzero(scalar)]
+    links, gone = list(chain(matrix)) if matrix else [], []
+    for end in (0, -1):
+        while len(links) > 1 and is_invertible(links[end]):
+            gone.append(links.pop(end))
+    if len(links) == 1 and links[0].op == "hadamard":
+        links = [
+            build.hadamard(build.ones(*equation.shape), *(p for p in links[0].args if not is_nonzero(p)))
+        ]
+    return primitive(shop.normal(build.mul(ONE, *kept, *links)))[1], gone
+
+
+def _split_exponentials(term: Term) -> Term:
+    if term.op == "apply" and term.data == "exp" and term.arg.op == "add":
+        return build.hadamard(*(build.apply("exp", part) for part in term.arg.args))
+    return term
+
+
+class Isolator:
+    def __init__(self, shop: Workshop, positive: frozenset[Term]) -> None:
+        self.shop, self.show = shop, shop.simplifier
+        self.positive = positive  # the terms that the declarations or the function's domain keep above zero
+
+    def __call__(self, equation: Term, variable: Variable) -> list[Root] | None:
+        """The roots of `equation == 0`, given in normal form; None if there is no closed form."""
+        unknown = variable.term
+        if variable.symbol not in equation.free or equation.shape != unknown.shape:
+            return None
+        if variable.symbol.data.kind == "diagonal":
+            roots = self._through(
+                self.shop.normal(build.diagonal(equation)), variable, build.diagonal(unknown)
+            )
+            return roots and [Root(build.diag(root.value), root.moves) for root in roots]
+        if root := self._linear(equation, variable):
+            return [root]
+        roots = self._entrywise(equation, variable)
+        return self._by_kernel(equation, variable) if roots is None else roots
+
+    def _linear(self, equation: Term, variable: Variable) -> Root | None:
+        shop, unknown = self.shop, variable.term
+        if any(_is_curved(part, variable) for part in subterms(equation)):
+            return None
+        operator = derivative_map(shop, equation, variable)
+        if variable.symbol in operator.left.free | operator.right.free or is_zero(operator.left):
+            return None
+        value = shop.normal(build.neg(substitute(equation, {unknown: build.zeros(*unknown.shape)})))
+        if variable.symbol in value.free or not (operator.left.is_square or operator.form == "entrywise"):
+            return None
+        content, left = primitive(operator.left)
+        if sum(map(is_negated, summands(self.show.present(left)))) * 2 > len(summands(left)):
+            content, left = -content, shop.normal(build.neg(left))
+        value = self.show.shortest(shop.normal(build.scale(1 / content, value)))
+        sides = (self.show.present(side) for side in (left, operator.right))
+        collected = LinearMap(operator.form, *sides).equation(unknown, self.show.present(value))
+        solution = LinearMap(operator.form, left, operator.right).solve(value)
+        dividing = operator.form == "entrywise" or all(
+            side.is_scalar or (build.split(side)[1] or side).op == "eye" for side in (left, operator.right)
+        )
+        short = self.show(solution)
+        last = Move(build.equation(unknown, short), "solve-linear", ("divide",) if dividing else ())
+        if collected.arg is unknown or (dividing and length(collected) > 1.5 * length(last.equation)):
+            return Root(short, (last._replace(reason=("solve for ", unknown)),))
+        return Root(short, (Move(collected, "collect-unknown", ("collect ", unknown, " on one side")), last))
+
+    def _entrywise(self, equation: Term, variable: Variable) -> list[Root] | None:
+        from matcalc.solve.entrywise import roots  # loads SymPy
+
+        shop, unknown = self.shop, variable.term
+        positive = is_positive(unknown) or unknown in self.positive
+        found = roots(equation, unknown, positive)
+        if found is None:
+            found = roots(
+                shop.opened(transform(equation, _split_exponentials), variable.symbol), unknown, positive
+            )
+        if found is None:
+            return None
+        reason: Phrase = ("solve for ", unknown) if unknown.is_scalar else ()
+        values = dict.fromkeys(self.show(value) for value in found)
+        return [
+            Root(value, (Move(build.equation(unknown, value), "solve-entrywise", reason),))
+            for value in values
+        ]
+
+    def _through(self, equation: Term, variable: Variable, kernel: Term) -> list[Root] | None:
+        """The values of a part that holds every occurrence of the unknown."""
+        positive = is_positive(kernel) or kernel in self.positive
+        symmetric = kernel.op == "inv" and variable.symbol.data.kind in ("symmetric", "spd")
+        stand_in = self.shop.stand_in(
+            kernel.shape, "symmetric" if symmetric else "positive" if positive else "general"
+        )
+        inner = self.shop.normal(substitute(equation, {kernel: stand_in}))
+        if variable.symbol in inner.free:
+            return None
+        roots = self(inner, _plain(stand_in))
+        back = {stand_in: self.show.present(kernel)}
+
+        def restored(move: Move) -> Move:
+            reason = tuple(p if isinstance(p, str) else substitute(p, back) for p in move.reason)
+            return Move(substitute(move.equation, back), move.rule, reason)
+
+        return roots and [Root(root.value, tuple(map(restored, root.moves))) for root in roots]
+
+    def _kernels(self, equation: Term, variable: Variable) -> Iterator[Term]:
+        parts = [p for p in subterms(equation) if variable.symbol in p.free and p is not equation]
+        yield from (
+            p
+            for p in reversed(parts)
+            if p.op in _NONLINEAR and p.free <= equation.free and p.shape == equation.shape
+        )
+
+    def _by_kernel(self, equation: Term, variable: Variable) -> list[Root] | None:
+        """Solve for a part such as inv(X) or A*x first, and then for the unknown in it."""
+        for kernel in self._kernels(equation, variable):
+            if (
+                kernel.op in ("apply", "pow")
+                and len([p for p in summands(equation) if variable.symbol in p.free]) == 1
+                and kernel in (primitive(p)[1] for p in summands(equation))
+            ):
+                continue  # it stands alone already
+            outer = self._through(equation, variable, kernel)
+            if not outer or len(outer) > 1:
+                continue
+            value, moves = outer[0]
+            if kernel.op == "inv":
+                kernel, value = kernel.arg, self.show(build.inv(value))
+                moves += (Move(build.equation(self.show.present(kernel), value), "solve-inverse"),)
+            if kernel is variable.term:
+                return [Root(value, moves)]
+            rest = self.shop.normal(build.sub(kernel, value))
+            if primitive(rest)[1] is not primitive(equation)[1] and (inner := self(rest, variable)):
+                return [Root(root.value, moves + root.moves) for root in inner]
+        return None
+
+
+def _is_curved(part: Term, variable: Variable) -> bool:
+    """Whether this operator alone shows that the equation is not linear in the unknown."""
+    curved = (
+        "apply",
+        "pow",
+        "inv",
+        "mpow",
+        "det",
+        "logdet",
+        "softmax",
+        "logsumexp",
+        "chol",
+        "norm1",
+        "adj",
+        "polygamma",
+    )
+    return variable.symbol in part.free and part.op in curved

@@ -1,0 +1,108 @@
+"""The linear map in an equation that is linear in its unknown."""
+
+from typing import Literal, NamedTuple
+
+from matcalc.calculus.jacobian import Jacobian, projector
+from matcalc.calculus.kronecker import unvec
+from matcalc.calculus.variables import Variable
+from matcalc.simplify.algebra import primitive
+from matcalc.solve.workshop import Workshop
+from matcalc.terms import build
+from matcalc.terms.core import MINUS_ONE, ONE, Term
+from matcalc.terms.replace import substitute
+from matcalc.terms.walk import chain, is_zero, summands
+
+Sides = tuple[Term, Term]
+
+
+class LinearMap(NamedTuple):
+    """X goes to left*X*right, to left.*X, or to the matrix whose vec is left*vec(X)."""
+
+    form: Literal["sides", "entrywise", "vec"]
+    left: Term
+    right: Term = ONE
+
+    def equation(self, unknown: Term, value: Term) -> Term:
+        if self.form == "vec":
+            return build.equation(build.mul(self.left, build.vec(unknown)), build.vec(value))
+        if self.form == "entrywise":
+            return build.equation(build.hadamard(self.left, unknown), value)
+        return build.equation(build.mul(self.left, unknown, self.right), value)
+
+    def solve(self, value: Term) -> Term:
+        if self.form == "vec":
+            return unvec(build.mul(build.inv(self.left), build.vec(value)), value.shape)
+        if self.form == "entrywise":
+            return build.hadamard(value, build.power(self.left, MINUS_ONE))
+        return build.mul(build.inv(self.left), value, build.inv(self.right))
+
+
+def _sides(part: Term, change: Term) -> Sides | None:
+    """L and R, if the term is L*change*R."""
+    scalars, matrix = build.split(part)
+    if matrix is None or any(scalar.has("d") for scalar in scalars):
+        return None
+    links = chain(matrix)
+    place = next(k for k, link in enumerate(links) if link.has("d"))
+    core = links[place]
+    inner: Sides | None = (build.eye(change.rows), build.eye(change.columns)) if core is change else None
+    if core.op == "sum" and (inner := _sides(core.arg, change)):
+        index = core.args[1]
+        scalar_left = build.split(inner[0])
+        if index not in inner[1].free:
+            inner = (build.summation(inner[0], index), inner[1])
+        elif scalar_left[1] is None or index not in scalar_left[1].free:
+            inner = (scalar_left[1] or ONE, build.summation(build.mul(*scalar_left[0], inner[1]), index))
+        else:
+            return None
+    return inner and (build.mul(*scalars, *links[:place], inner[0]), build.mul(inner[1], *links[place + 1 :]))
+
+
+def _two_sided(shop: Workshop, parts: tuple[Term, ...], change: Term) -> LinearMap | None:
+    """Terms L*X*R that all share their R, or all their L, up to scalars."""
+    pairs = [_sides(part, change) for part in parts]
+    for shared in (1, 0):
+        common, others = set(), []
+        for pair in pairs:
+            if pair is None:
+                return None
+            scalars, matrix = build.split(shop.normal.link(shop.normal(pair[shared])))
+            common.add(matrix or ONE)
+            others.append(build.mul(*scalars, pair[1 - shared]))
+        if len(common) == 1:
+            both = (build.add(*others), common.pop())
+            return LinearMap("sides", *(both if shared else both[::-1]))
+    return None
+
+
+def _entrywise(shop: Workshop, parts: tuple[Term, ...], change: Term) -> LinearMap | None:
+    def is_weighted(part: Term) -> bool:
+        scalars, matrix = build.split(part)
+        if matrix is None or any(scalar.has("d") for scalar in scalars):
+            return False
+        if matrix.op == "sum":
+            return is_weighted(matrix.arg)
+        return matrix is change or (matrix.op == "hadamard" and change in matrix.args)
+
+    if not all(map(is_weighted, parts)):
+        return None
+    return LinearMap("entrywise", substitute(build.add(*parts), {change: build.ones(*change.shape)}))
+
+
+def derivative_map(shop: Workshop, term: Term, variable: Variable) -> LinearMap:
+    """The map from a change of the variable to the change of a term of its shape."""
+    differential, change = shop.differential(term, [variable]), build.d(variable.term)
+    found = None
+    if not change.is_column and not is_zero(differential):
+        parts = summands(shop.opened(differential, variable.symbol))
+        if all(part.has("d") for part in parts):
+            found = _two_sided(shop, parts, change) or _entrywise(shop, parts, change)
+    if found is None:
+        matrix = Jacobian(shop.simplifier, variable, set(shop.taken))(shop.normal(differential))
+        if variable.symbol.data.kind in ("lower", "upper"):  # the entries outside the triangle stay zero
+            inside = projector(variable)
+            matrix = build.add(build.mul(matrix, inside), build.eye(inside.rows), build.neg(inside))
+        found = LinearMap("sides" if change.is_column else "vec", matrix)
+    left, right = (shop.simplifier.shortest(shop.normal(side)) for side in found[1:])
+    content, right = primitive(right)
+    return LinearMap(found.form, shop.normal(build.scale(content, left)), right)

@@ -1,0 +1,57 @@
+"""What the parts of the solver share: the simplifier, fresh names, and differentials that leave no lines."""
+
+from collections.abc import Iterable, Sequence
+
+from matcalc.calculus.differential import Differentiator
+from matcalc.calculus.record import Record
+from matcalc.calculus.variables import Variable
+from matcalc.simplify.expand import expand
+from matcalc.simplify.shorten import Simplifier
+from matcalc.terms import build
+from matcalc.terms.core import Kind, Shape, Term
+from matcalc.terms.replace import substitute
+from matcalc.terms.walk import fresh, subterms
+
+
+class _FreeOf:
+    """The terms that do not hold a symbol."""
+
+    def __init__(self, symbol: Term) -> None:
+        self.symbol = symbol
+
+    def __contains__(self, term: object) -> bool:
+        return isinstance(term, Term) and self.symbol not in term.free
+
+
+class Workshop:
+    def __init__(self, simplifier: Simplifier, taken: set[str]) -> None:
+        self.simplifier, self.normal, self.taken = simplifier, simplifier.normal, taken
+        self._stand_ins = set(taken)
+
+    def stand_in(self, shape: Shape, kind: Kind = "general", family: tuple[Term, ...] = ()) -> Term:
+        """A new symbol that no line will show."""
+        return build.symbol(fresh(["_y"], self._stand_ins), shape, kind, family)
+
+    def differential(self, term: Term, variables: Sequence[Variable]) -> Term:
+        return Differentiator(Record(self.simplifier, variables), set(self.taken)).at_once(term)
+
+    def opened(self, term: Term, symbol: Term) -> Term:
+        """The normal form, with just those sums multiplied out that hold the symbol."""
+        return expand(self.normal, self.normal(term), _FreeOf(symbol), most=200)
+
+
+def put(term: Term, variable: Variable, value: Term) -> Term:
+    """The term with a value for a variable; for a member, with that formula for every member."""
+    if variable.term.op != "member":
+        return substitute(term, {variable.term: value})
+    leaves = [part for part in subterms(term) if part.op == "member" and variable.owns(part)]
+    own = variable.term.args[1:]
+    changes = {
+        leaf: substitute(value, {i: j for i, j in zip(own, leaf.args[1:], strict=True) if i is not j})
+        for leaf in leaves
+    }
+    return substitute(term, changes) if changes else term
+
+
+def holds_any(term: Term, variables: Iterable[Variable]) -> bool:
+    return any(variable.symbol in term.free for variable in variables)
