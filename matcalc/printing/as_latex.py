@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby, zip_longest
+from itertools import chain, zip_longest
 
 from matcalc.printing.latex import escaped
 from matcalc.printing.layout import LEADS, Page, Run, SetRow
@@ -13,7 +13,7 @@ from matcalc.printing.textbook import MARK, TIE, UNMARK
 COLOUR = r"\textcolor{blue}"
 _GUTTER = 22
 _LEAST_REASON = 105
-_ROWS_TOGETHER = 20  # a fragment's display cannot break across pages
+_ROWS_TOGETHER = 20  # a plain display cannot break across pages, and KaTeX limits its length
 _PREAMBLE = r"""\documentclass[a4paper,fleqn]{article}
 \usepackage[margin=2.2cm]{geometry}
 \usepackage{amsmath,amssymb,xcolor}
@@ -35,13 +35,23 @@ def _in_mathematics(runs: Sequence[Run], font: str = "text") -> str:
     style = r"\textstyle " * any(
         run.is_math and re.search(r"\\frac|\\sum", run.text) is not None for run in runs
     )
-    return style + "".join(
-        f"{{{run.text}}}" if run.is_math else rf"\{font}{{{escaped(run.text)}}}" for run in runs
-    )
+    return style + "".join(run.text if run.is_math else rf"\{font}{{{escaped(run.text)}}}" for run in runs)
 
 
 def _environment(name: str, lines: Sequence[str]) -> str:
     return f"\\begin{{{name}}}\n" + " \\\\\n".join(lines) + f"\n\\end{{{name}}}"
+
+
+def _portions(groups: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Lines in runs that fit a page. A group is divided only if it is too long by itself."""
+    portions: list[list[str]] = []
+    for group in groups:
+        for start in range(0, len(group), _ROWS_TOGETHER):
+            lines = group[start : start + _ROWS_TOGETHER]
+            if not portions or len(portions[-1]) + len(lines) > _ROWS_TOGETHER:
+                portions.append([])
+            portions[-1] += lines
+    return portions
 
 
 class LatexPage(Page):
@@ -96,43 +106,34 @@ class LatexPage(Page):
             groups.append([f"{row.left} &{first}".lstrip(), *(f"&{line}" for line in rest)])
         return groups
 
-    def lines(self, display: Display) -> list[str]:
-        return [line for group in self.aligned(display) for line in group]
-
     def prose(self, words: Words) -> str:
         pieces = self.words(words, self.width / 2)
         return " ".join(
             "".join(f"${text}$" if is_math else escaped(text) for text, is_math in piece) for piece in pieces
         )
 
+    def _prose_lines(self, block: Heading | Paragraph) -> list[str]:
+        font, scale = ("textbf", 0.85) if isinstance(block, Heading) else ("text", 1)
+        return ["&" + _in_mathematics(line, font) for line in self.wrapped(block.words, scale * self.width)]
+
     def fragment(self, blocks: Sequence[Block]) -> str:
         """All in displays, so that KaTeX takes it whole, and with nothing that amsmath lacks."""
         displays: list[list[str]] = []
-        for is_display, run in groupby(blocks, lambda block: isinstance(block, Display)):
-            displays += [] if is_display else [[]]
-            for block in run:
-                if isinstance(block, Display):
-                    displays.append([])
-                    groups = self.aligned(block)
-                else:
-                    font, scale = ("textbf", 0.85) if isinstance(block, Heading) else ("text", 1)
-                    lines = self.wrapped(block.words, scale * self.width)
-                    groups = [["&" + _in_mathematics(line, font)] for line in lines]
-                for group in groups:
-                    if len(displays[-1]) + len(group) > _ROWS_TOGETHER:
-                        displays.append([])
-                    displays[-1] += group
-        parts = [
-            lines[n : n + _ROWS_TOGETHER] for lines in displays for n in range(0, len(lines), _ROWS_TOGETHER)
-        ]
-        latex = "".join(_environment("align*", lines) + "\n" for lines in parts)
+        prose: list[list[str]] = []
+        for block in blocks:
+            if isinstance(block, Display):
+                displays += _portions(prose) + _portions(self.aligned(block))
+                prose = []
+            else:
+                prose.append(self._prose_lines(block))
+        latex = "".join(_environment("align*", lines) + "\n" for lines in displays + _portions(prose))
         return finished(latex, r"\underline").replace(r"\mathbb{", r"\mathbf{")
 
     def document(self, blocks: Sequence[Block]) -> str:
         body = ""
         for block in blocks:
             if isinstance(block, Display):
-                body += "\n" + _environment("align*", self.lines(block))
+                body += "\n" + _environment("align*", list(chain(*self.aligned(block))))
             elif isinstance(block, Paragraph):
                 body += "\n" * (1 if body.endswith("{align*}") else 2) + self.prose(block.words)
             else:
@@ -149,7 +150,9 @@ class LatexPage(Page):
         parts = []
         for block in blocks:
             if isinstance(block, Display):
-                parts.append(f"$$\n{_environment('aligned', self.lines(block))}\n$$")
+                parts += [
+                    f"$$\n{_environment('aligned', lines)}\n$$" for lines in _portions(self.aligned(block))
+                ]
             else:
                 level = "" if isinstance(block, Paragraph) else "#### " if parts else "### "
                 parts.append(level + self._markdown_prose(block.words))

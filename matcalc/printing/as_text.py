@@ -54,23 +54,27 @@ class TextPage(Page):
             for left, line in zip(lefts, lines, strict=True)
         ]
 
+    def _with_reason(self, formula: list[str], reason: Words, column: int) -> list[str]:
+        """In the column if the formula leaves room, or else after the formula, or else under it."""
+        start = max(column, int(max(map(self.measure, formula))) + _GUTTER)
+        words = self.prose(reason, max(self.width - start, _LEAST_REASON))
+        if any(start + self.measure(line) > self.width for line in words):
+            words = self.prose(reason, 0.6 * self.width)
+            start = min(column, int(self.width - max(map(self.measure, words))))
+            words = [""] * len(formula) + words
+        return [
+            left + " " * (start - int(self.measure(left))) + right if right else left
+            for left, right in zip_longest(formula, words, fillvalue="")
+        ]
+
     def display(self, display: Display) -> list[str]:
         rows = self.rows(display.rows)
         margin = int(max(self.measure(row.left) for row in rows))
-        formulas = [self._formula(row, margin) for row in rows]
-        widths = [int(max(map(self.measure, formula))) for formula in formulas]
-        beside = [width for width, row in zip(widths, rows, strict=True) if row.row.reason]
-        limit = int(self.width) - _LEAST_REASON - _GUTTER
-        column = _GUTTER + max((width for width in beside if width <= limit), default=limit)
-        lines = []
-        for row, formula, width in zip(rows, formulas, widths, strict=True):
-            reason = self.prose(row.row.reason, self.width - column)
-            start = max(column, width + _GUTTER)
-            if any(start + self.measure(line) > self.width for line in reason):
-                start, reason = column, [""] * len(formula) + reason
-            for left, right in zip_longest(formula, reason, fillvalue=""):
-                lines.append(left + " " * (start - int(self.measure(left))) + right if right else left)
-        return lines
+        formulas = [(self._formula(row, margin), row.row.reason) for row in rows]
+        ends = [int(max(map(self.measure, formula))) + _GUTTER for formula, reason in formulas if reason]
+        limit = int(self.width) - _LEAST_REASON
+        column = max((end for end in ends if end <= limit), default=limit)
+        return [line for formula, reason in formulas for line in self._with_reason(formula, reason, column)]
 
     def text(self, blocks: Sequence[Block]) -> str:
         lines = []

@@ -62,16 +62,15 @@ def _substeps(line: Line) -> Iterator[Row]:
 
 def _rows(working: Working, section: Section, detail: Detail, solutions: Mapping[Term, Term]) -> list[Row]:
     f = function_symbol(section.name, section.function, working.problem)
-    rows = []
-    previous: Math | None = None
+    is_new = section.name != working.problem.name and section.function is not working.problem.term
+    rows = [Row(f, section.function)] if is_new else []
+    previous: Math | None = f if is_new else None
     for line in section.lines:
         if line.term.op == "equation":
             previous = None
             rows.append(Row(None, solutions.get(line.term, line.term), line.reason, step=line))
         else:
             what: str = section.task if line.kind == "derivative" else line.kind
-            if what == "differential" and line.by and len(section.wrt) > 1:
-                what = "partial differential"
             left = left_side(what, f, line.by or section.wrt[0], working.direction)
             right = plus_constant(line.term) if line.shifted else line.term
             rows.append(Row(None if left == previous else left, right, line.reason, step=line))
@@ -85,11 +84,8 @@ def result_rows(working: Working) -> list[Row]:
     if working.is_optimum:
         return [Row(None, equation) for equation in _solutions(working).values()]
     f = function_symbol(working.problem.name, working.problem.term, working.problem)
-    what = "partial differential" if working.task == "differential" and len(working.wrt) > 1 else working.task
-    return [
-        Row(left_side(what, f, working.wrt[key], working.direction), value)
-        for key, value in working.results.items()
-    ]
+    pairs = zip(working.wrt.values(), working.results.values(), strict=False)  # one differential serves all
+    return [Row(left_side(working.task, f, x, working.direction), value) for x, value in pairs]
 
 
 def _ends_with_results(working: Working, solutions: Mapping[Term, Term]) -> bool:

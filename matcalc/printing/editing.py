@@ -4,16 +4,33 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from matcalc.printing.outline import Block, Display, Math, Row, Words, terms_in, terms_of, with_terms
+from matcalc.terms import build
 from matcalc.terms.core import Term, node
-from matcalc.terms.naming import LONG, name_repeats
-from matcalc.terms.walk import names, subterms
+from matcalc.terms.naming import length, name_repeats
+from matcalc.terms.walk import fresh, is_zero, names, subterms
+
+_LONGEST_EXPONENT = 20  # no line can break inside a superscript
 
 
-def with_repeats_named(blocks: Sequence[Block]) -> list[Block]:
+def _with_exponents_named(terms: Sequence[Term], taken: set[str]) -> list[Term]:
+    done: dict[Term, Term] = {}
+    short: dict[Term, Term] = {}
+    for part in subterms(*terms):
+        args = tuple(done[arg] for arg in part.args)
+        if part.op in ("pow", "mpow") and length(args[1]) > _LONGEST_EXPONENT:
+            if args[1] not in short:
+                short[args[1]] = build.named(fresh("tpq", taken), args[1])
+            args = (args[0], short[args[1]])
+        done[part] = part if args == part.args else node(part.op, args, part.shape, part.data)
+    return [done[term] for term in terms]
+
+
+def with_long_parts_named(blocks: Sequence[Block]) -> list[Block]:
     """A short term is left as it is: in a quoted identity, a letter is not the problem's symbol."""
     terms = terms_of(blocks)
-    long = list(dict.fromkeys(term for term in terms if term.size >= LONG or term.has("named")))
-    renamed = dict(zip(long, name_repeats(long, names(*terms)), strict=True))
+    taken = names(*terms)
+    long = list(dict.fromkeys(term for term in terms if term.size > _LONGEST_EXPONENT or term.has("named")))
+    renamed = dict(zip(long, _with_exponents_named(name_repeats(long, taken), taken), strict=True))
     return with_terms(blocks, lambda term: renamed.get(term, term))
 
 
@@ -75,7 +92,7 @@ def changed_parts(before: Term, after: Term) -> frozenset[Term]:
         same_kind = (was.op, was.data) == (now.op, now.data) and now.op != "named"
         # A part that also stood elsewhere, or a coefficient, cannot be marked by itself.
         if not (same_kind and come) or any(arg in old or arg.op == "number" for arg in come):
-            return list(now.args) if now.op == "equation" else [now]
+            return [side for side in now.args if not is_zero(side)] if now.op == "equation" else [now]
         if len(gone) != len(come):
             return come
         return [part for pair in zip(gone, come, strict=True) for part in within(*pair)]

@@ -1,16 +1,18 @@
 """The mathematics around a term: left sides, shapes, and the like."""
 
+from collections.abc import Sequence
+
 from matcalc.printing.outline import Form, Math
-from matcalc.printing.textbook import TIE, TextbookPrinter, solid
+from matcalc.printing.textbook import TIE, TextbookPrinter, first_value, solid
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.text import Level, Printed
 
 
 def _gradient(show: TextbookPrinter, f: Term, x: Term, order: str = "") -> str:
-    operator = show.below(show.signs["nabla"], show(x))
-    operator = show.above(operator, order) if order else operator
-    return operator + TIE * operator[-1].isascii() + show(f, Level.ATOM)
+    nabla = show.above(show.signs["nabla"], order) if order else show.signs["nabla"]
+    operator = show.below(nabla, show(x))
+    return operator + TIE * ("_" in operator) + show(f, Level.ATOM)
 
 
 def _hessian(show: TextbookPrinter, f: Term, x: Term) -> str:
@@ -42,10 +44,6 @@ def _second_differential(show: TextbookPrinter, f: Term) -> str:
     return show.above(show.word("d"), "2") + show(f)
 
 
-def _partial_differential(show: TextbookPrinter, f: Term, x: Term) -> str:
-    return show.below(show.word("d"), show(x)) + TIE + show(f)
-
-
 def left_side(what: str, f: Term, x: Term, direction: Term | None = None) -> Math:
     """What stands left of a line of this kind, or of the result of this task."""
     if what in ("function", "differential"):
@@ -58,7 +56,6 @@ def left_side(what: str, f: Term, x: Term, direction: Term | None = None) -> Mat
         "derivative": _derivative,
         "hessian": _hessian,
         "gradient-differential": _gradient_differential,
-        "partial differential": _partial_differential,
     }
     return Form(makers.get(what, _gradient), (f, x))
 
@@ -80,6 +77,23 @@ def _in_space(show: TextbookPrinter, term: Term) -> str:
 def in_space(term: Term) -> Form:
     """As in x ∈ ℝⁿ."""
     return Form(_in_space, (term,))
+
+
+def _running(show: TextbookPrinter, index: Term, first: Term) -> str:
+    return solid(f"{show(index)} = {show(first)}, {show.signs['dots']}, {show.last(index, first)}")
+
+
+def running(index: Term, within: Sequence[Term]) -> Form:
+    """As in i = 1, …, N, counted as those terms count it."""
+    return Form(_running, (index, first_value(index, within)))
+
+
+def _positive(show: TextbookPrinter, term: Term) -> str:
+    return solid(f"{show(term)} > 0")
+
+
+def positive(term: Term) -> Form:
+    return Form(_positive, (term,))
 
 
 def _extents(show: TextbookPrinter, *sizes: Term) -> str:

@@ -71,6 +71,7 @@ class LatexPrinter(TextbookPrinter):
         "nabla": r"\nabla",
         "partial": rf"\partial{TIE}",
         "in": r"\in",
+        "dots": r"\ldots",
         "reals": r"\mathbb{R}",
         "space": rf"\quad{TIE}",
         "≈": r"\approx",
@@ -91,7 +92,7 @@ class LatexPrinter(TextbookPrinter):
             text = rf"\{wide}{_ACCENTS[mark]}{{{text}}}"
         label = name.subscript
         if label and not re.fullmatch("[a-z]{2}", label):
-            label = _letters(label, "rm")
+            label = ",".join(_letters(part, "rm") for part in label.split(","))
         return self.below(text, ",".join(filter(None, [label, *places]))) if label or places else text
 
     def function(self, name: str) -> str:

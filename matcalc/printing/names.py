@@ -20,7 +20,7 @@ _LETTER = "|".join([*sorted(GREEK, key=len, reverse=True), *GREEK.values(), "[A-
 _LABELS = "next|prev|new|old|true|pred|train|obs|init|ref|max|min|opt"
 _PARTS = re.compile(
     rf"""(?P<stem>{_LETTER}) (?:_?(?P<accent>{"|".join(ACCENTS)}))?
-    (?: _(?P<after>[A-Za-z0-9]+) | (?P<joined>[0-9]+|{_LABELS}|(?<=^[A-Z])(?:[a-z]|[u-z]{{2}})) )?""",
+    (?P<joined>[0-9]+|{_LABELS}|(?<=^[A-Z])(?:[a-z]|[u-z]{{2}}))? (?P<after>(?:_[A-Za-z0-9]+)*)""",
     re.VERBOSE,
 )
 
@@ -40,8 +40,10 @@ def parts_of(name: str) -> Name:
     word, hats, _ = literally(name)
     match = _PARTS.fullmatch(word.removesuffix("_"))
     if not match:
-        return Name(word, hats)
-    subscript = match["after"] or match["joined"] or ""
+        numbered = re.fullmatch(r"([A-Za-z]+)_([0-9]+)", word)
+        return Name(numbered[1], hats, numbered[2]) if numbered else Name(word, hats)
+    subscript = ((match["joined"] or "") + match["after"]).strip("_")
+    subscript = subscript.replace("_", ",") if subscript[-1:].isdigit() else subscript
     accents = ACCENTS.get(match["accent"], "") + hats
     return Name(GREEK.get(match["stem"], match["stem"]), accents, GREEK.get(subscript, subscript))
 

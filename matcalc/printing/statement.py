@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from matcalc.printing.forms import extents, in_space
+from matcalc.printing.forms import in_space, positive, running
 from matcalc.printing.outline import Block, Display, Paragraph, Row, Words, joined
 from matcalc.terms import build
 from matcalc.terms.core import Term
@@ -12,6 +12,7 @@ from matcalc.terms.walk import fresh, names, subterms
 
 _KINDS = {
     "general": "",
+    "positive": " with positive entries",
     "spd": " positive definite",
     "lower": " lower triangular",
     "upper": " upper triangular",
@@ -46,8 +47,11 @@ def shapes(symbols: Iterable[Term], within: Sequence[Term]) -> Words:
         words: Words = (in_space(last), _KINDS.get(kind, f" {kind}"))
         if kind == "dimension":
             words = (last, " positive integers" if others else " a positive integer")
+        elif kind == "positive" and last.is_scalar:
+            words = (positive(last),)
         if family:
-            words += (" (", extents(*family), " of each)" if others else " of them)")
+            indices = dict.fromkeys(index for member in (*others, last) for index in member.args[1:])
+            words += (" (", *joined([(running(index, within),) for index in indices], "; "), ")")
         phrases.append(joined([*((other,) for other in others), words], ", "))
     return joined(phrases, "; ")
 

@@ -11,7 +11,7 @@ from typing import ClassVar, Self
 
 from matcalc.printing.names import Name, parts_of, spellings, subscripts
 from matcalc.terms import build
-from matcalc.terms.core import HALF, ONE, Term, node, number
+from matcalc.terms.core import HALF, ONE, ZERO, Term, node, number
 from matcalc.terms.naming import length
 from matcalc.terms.text import (
     Level,
@@ -60,6 +60,11 @@ def _counters(term: Term) -> frozenset[Term]:
         return frozenset([term])
     operands = term.args[:1] if term.op in (*_SUBSCRIPTED, "sum") else () if term.op == "unit" else term.args
     return frozenset().union(*map(_counters, operands))
+
+
+def first_value(index: Term, within: Sequence[Term]) -> Term:
+    """A subscript counts from 1, as in a textbook, unless the index is also used as the number that it is."""
+    return ZERO if any(index in _counters(term) for term in within) else ONE
 
 
 @cached
@@ -132,7 +137,7 @@ class TextbookPrinter(TextPrinter, ABC):
         text, level = super().printed(term)
         if term in self._marked:
             sign = "-" if text.startswith("-") else ""
-            text = f"{sign}{MARK}{text.removeprefix(sign)}{UNMARK}"
+            text = sign + MARK + text.removeprefix(sign).replace(MARK, "").replace(UNMARK, "") + UNMARK
         return Printed(text, level)
 
     def bracket(self, text: str) -> str:
@@ -322,13 +327,17 @@ class TextbookPrinter(TextPrinter, ABC):
     def _kron(self, term: Term) -> Printed:
         return Printed(self._infix("kron", [self(part, Level.POWER) for part in term.args]), Level.ENTRYWISE)
 
+    def last(self, index: Term, first: Term) -> str:
+        extent = index.arg
+        if first is ONE:
+            return self(extent)
+        return self(number(extent.data - 1)) if extent.op == "number" else f"{self(extent)}-1"
+
     def _sum(self, term: Term) -> Printed:
         body, index = term.args
-        first, last = "1", self(index.arg)
-        if index in _counters(body):
-            first, last = "0", self(number(index.arg.data - 1)) if index.arg.op == "number" else f"{last}-1"
-        evident = index in _subscripting(body) and index not in _counters(body)
-        sign = self.sum_sign(self(index), first, solid(last), evident)
+        first = first_value(index, [body])
+        evident = index in _subscripting(body) and first is ONE
+        sign = self.sum_sign(self(index), self(first), solid(self.last(index, first)), evident)
         return Printed(f"{sign}{TIE}{self(body, Level.PRODUCT)}", Level.PRODUCT)
 
     # Powers

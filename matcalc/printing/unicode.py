@@ -56,6 +56,7 @@ class UnicodePrinter(TextbookPrinter):
         "nabla": "∇",
         "partial": "∂",
         "in": "∈",
+        "dots": "…",
         "reals": "ℝ",
         "space": TIE,
     }
@@ -63,8 +64,8 @@ class UnicodePrinter(TextbookPrinter):
     def spelled(self, name: Name, bold: bool, places: Sequence[str] = ()) -> str:
         stem = "".join(c if c.isprintable() and c != " " else f"\\u{ord(c):04x}" for c in name.stem)
         text = (emboldened(stem) if bold else stem) + name.accents
-        if name.subscript.isdigit():
-            text = self.below(text, name.subscript) + "," * bool(places)
+        if name.subscript.replace(",", "").isdigit():
+            text += "".join(_BELOW.get(c, c) for c in name.subscript) + "," * bool(places)
         elif name.subscript:
             text += f"_{name.subscript}"
         return self.below(text, ",".join(places)) if places else text
