@@ -14,7 +14,9 @@ from matcalc.errors import LimitError, MatcalcError, NoOptimumError, NotationErr
 _HOMES = {
     "api.derive": "parse gradient derivative differential hessian hvp vjp maximize minimize simplify",
     "api.derivation": "Derivation Step",
-    "api.display": "text latex",
+    "api.display": "text latex render save",
+    "api.lookup": "read Reading identities identity KINDS FUNCTIONS",
+    "api.verify": "verify",
     "api.code": "lambdify source objective",
     "api.checks": "check from_definition partials",
     "bridge.symbols": "named",

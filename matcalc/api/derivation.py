@@ -1,9 +1,10 @@
 """A derivation as callers see it. Its SymPy forms are made when they are first asked for."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from matcalc.api.shown import Shown
+from matcalc.bridge.originals import Originals
 from matcalc.limits import guarded
 from matcalc.steps import Line, Working, plain
 from matcalc.terms import build
@@ -11,14 +12,25 @@ from matcalc.terms.core import Term
 
 if TYPE_CHECKING:
     from matcalc.bridge.outward import Outward
+    from matcalc.printing.render import Options
 
 
-class Derivation:
+class Results(dict[str, Any]):
+    """SymPy expressions by name, which a notebook typesets."""
+
+    def _repr_latex_(self) -> str:
+        import sympy
+
+        rows = (f"{sympy.latex(sympy.Symbol(name))} &: {sympy.latex(value)}" for name, value in self.items())
+        return r"$\displaystyle \begin{aligned}" + r" \\ ".join(rows) + r"\end{aligned}$"
+
+
+class Derivation(Shown):
     """A result with the steps that led to it. `print` shows them, and a notebook typesets them."""
 
-    def __init__(self, working: Working, originals: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, working: Working, originals: Originals | None = None) -> None:
         self.working = working
-        self.originals = originals or {}  # the caller's own SymPy symbols, by name
+        self.originals = originals or Originals()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Derivation, (self.working, self.originals)
@@ -36,7 +48,7 @@ class Derivation:
     @cached_property
     def result(self) -> Any:
         """A SymPy expression; for several variables or an optimum, a dict of them by name."""
-        results = {key: self._expression(term) for key, term in self.working.results.items()}
+        results = Results({key: self._expression(term) for key, term in self.working.results.items()})
         return results if self.working.several else next(iter(results.values()))
 
     @cached_property
@@ -62,19 +74,12 @@ class Derivation:
     @cached_property
     def multipliers(self) -> dict[str, Any]:
         """The value of each Lagrange multiplier, by name."""
-        return {name.name: self._expression(value) for name, value in self.working.multipliers.items()}
+        return Results({m.name: self._expression(value) for m, value in self.working.multipliers.items()})
 
-    def _rendered(self, format: str) -> str:
-        from matcalc.printing.render import Options, render
+    def _render(self, format: str, options: "Options") -> str:
+        from matcalc.printing.render import render
 
-        with guarded():
-            return render(self.working, format, Options())
-
-    def __repr__(self) -> str:
-        return self._rendered("text").rstrip("\n")
-
-    def _repr_markdown_(self) -> str:
-        return self._rendered("markdown")
+        return render(self.working, format, options)
 
 
 class Step:

@@ -8,6 +8,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from matcalc.api.derivation import Derivation
+from matcalc.bridge.originals import Originals
 from matcalc.errors import LimitError, MatcalcError
 from matcalc.limits import MAX_NESTING
 from matcalc.reading import read, read_in
@@ -23,7 +24,7 @@ _OUTER_COMMA = re.compile(r",(?![^\[({]*[\])}])")
 
 
 def _expression(given: Any) -> Any:
-    """A SymPy object or a number as a SymPy expression. Nothing else may reach SymPy, which evaluates text."""
+    """A SymPy object or a number as a SymPy expression. Text must never reach SymPy, which runs it."""
     sympy = sys.modules.get("sympy")
     if isinstance(given, bool) or (sympy and isinstance(given, sympy.logic.boolalg.BooleanAtom)):
         raise MatcalcError(
@@ -50,28 +51,23 @@ class Given:
     def __init__(self, stated: Any, exact: bool = False) -> None:
         self._inward: Inward | None = None
         self._exact = exact
-        self._inherited: dict[str, Any] = {}
+        self.originals = Originals()
         if isinstance(stated, str):
             self.problem = read(stated)
         elif isinstance(stated, Problem):
             self.problem = stated
         elif isinstance(stated, Derivation):
-            self.problem, self._inherited = _of_result(stated), dict(stated.originals)
+            self.problem, self.originals = _of_result(stated), stated.originals.copy()
         else:
             term, found = self._convert(stated, {})
             self.problem = Problem(term, found, _definitions(term))
-
-    @property
-    def originals(self) -> dict[str, Any]:
-        """The caller's own SymPy symbols, by name."""
-        return {**self._inherited, **(self._inward.originals if self._inward else {})}
 
     def _convert(self, stated: Any, known: dict[str, Term]) -> tuple[Term, dict[str, Term]]:
         expr = _expression(stated)
         from matcalc.bridge.folding import folded
         from matcalc.bridge.inward import Inward
 
-        self._inward = self._inward or Inward()
+        self._inward = self._inward or Inward(self.originals)
         self._inward.symbols.update(known)
         term = self._inward.convert(expr)
         if not self._exact and term.depth > MAX_NESTING:
@@ -94,7 +90,7 @@ class Given:
         name = stated.strip() if isinstance(stated, str) else None
         if name is None and not self._inward and type(stated).__name__ in ("Symbol", "MatrixSymbol"):
             name = stated.name
-        name = next((own for own, symbol in self.originals.items() if symbol.name == name), name)
+        name = next((own for own, symbol in self.originals.symbols.items() if symbol.name == name), name)
         return self.problem.symbols.get(name or "") or self.problem.definitions.get(name or "")
 
     def variable(self, stated: Any) -> Term:

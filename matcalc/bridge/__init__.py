@@ -1,1 +1,1 @@
-"""Terms to SymPy expressions and back. Importing any module here imports SymPy."""
+"""Terms to SymPy expressions and back. Only `folding` and `originals` load without SymPy."""

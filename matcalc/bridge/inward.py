@@ -11,6 +11,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from matcalc.bridge import operators
 from matcalc.bridge.folding import contracted
+from matcalc.bridge.originals import Originals
 from matcalc.bridge.outward import FUNCTION_CLASSES
 from matcalc.bridge.survey import SUMS, Survey, identifier, nodes
 from matcalc.bridge.symbols import Family, MatrixMember, Named, ScalarMember
@@ -68,13 +69,12 @@ def refuse(expr: Expr, cause: str = "") -> NoReturn:
 class Inward:
     """Converts expressions that belong together, each shared part once."""
 
-    def __init__(self, symbols: Mapping[str, Term] | None = None) -> None:
-        self.symbols = dict(symbols or {})
-        self.definitions: dict[str, Term] = {}
-        self.originals: dict[str, Expr] = {}  # the user's own symbols, by their names here
+    def __init__(self, originals: Originals | None = None) -> None:
+        self.symbols: dict[str, Term] = {}
+        self.originals = originals or Originals()
+        self._definitions: dict[str, Term] = {}
         self._survey = Survey()
         self._scopes: dict[object, Scope] = {}
-        self._first: dict[Term, int] = {}  # whether a symbol's subscripts were counted from 0 or from 1
         self._scope = Scope({}, {})
 
     def convert(self, expr: Expr) -> Term:
@@ -148,7 +148,7 @@ class Inward:
         return SCALAR, "positive" if symbol.is_positive else "general"
 
     def _claim(self, name: str, original: Expr) -> None:
-        other = self.originals.setdefault(name, original)
+        other = self.originals.symbols.setdefault(name, original)
         if other is not original and other != original:
             raise MatcalcError(
                 f"two different symbols are named {name}: {sympy.srepr(other)} and {sympy.srepr(original)}"
@@ -164,16 +164,22 @@ class Inward:
         return known
 
     def _scalar(self, symbol: Expr) -> Term:
-        if symbol in self._scope.bound:
-            term, first = self._scope.bound[symbol]
-            return build.add(term, number(first))
-        if symbol in self._survey.subscripted and symbol not in self._survey.dimensions:
-            name = identifier(symbol.name)
-            self._claim(name, symbol)
-            owner, axis = self._survey.subscripted[symbol]
-            whole = self.term(owner)
-            return build.index(name, (whole.shape if owner.is_Matrix else whole.data.family)[axis])
+        if counter := self._counter(symbol):
+            return build.add(counter[0], number(counter[1]))
         return self._declare(symbol, *self._looks(symbol))
+
+    def _counter(self, symbol: Expr) -> tuple[Term, int] | None:
+        """What a bound symbol or a free index stands for, and the first value that it takes."""
+        if symbol in self._scope.bound:
+            return self._scope.bound[symbol]
+        if symbol not in self._survey.subscripted or symbol in self._survey.dimensions:
+            return None
+        name = identifier(symbol.name)
+        self._claim(name, symbol)
+        owner, axis = self._survey.subscripted[symbol]
+        whole = self.term(owner)
+        extents = whole.shape if owner.is_Matrix else whole.data.family
+        return build.index(name, extents[axis]), int(self._survey.counts_from_one)
 
     def _indexed_base(self, base: Expr, subscripts: tuple[Term, ...]) -> Term:
         """A family of scalars. Without a shape, it has as many members as its first sum has terms."""
@@ -188,10 +194,10 @@ class Inward:
 
     def _named(self, expr: Expr) -> Term:
         name, body = identifier(expr.name), self.term(expr.body)
-        known = self.definitions.get(name)
+        known = self._definitions.get(name)
         if name in self._survey.names or name in self.symbols or (known and known.arg is not body):
-            name = fresh([name], {*self._survey.names, *self.symbols, *self.definitions})
-        return self.definitions.setdefault(name, build.named(name, body))
+            name = fresh([name], {*self._survey.names, *self.symbols, *self._definitions})
+        return self._definitions.setdefault(name, build.named(name, body))
 
     # Sums and subscripts
 
@@ -222,15 +228,15 @@ class Inward:
         if symbol.is_Dummy:  # as in the sums that SymPy writes for an entry of a product
             return contracted(term, index)
         if name == symbol.name and isinstance(symbol, sympy.Symbol):
-            self.originals.setdefault(f"{name}[]", symbol)
+            self.originals.indices.setdefault(name, symbol)
         return build.summation(term, index)
 
     def _place(self, subscript: Expr) -> tuple[Term, int]:
         """A subscript as an index from 0, and the number from which it counted."""
         shift, symbol = subscript.as_coeff_Add()
-        if symbol not in self._scope.bound:
+        if not (counter := self._counter(symbol)):
             return self.term(subscript), 0
-        index, first = self._scope.bound[symbol]
+        index, first = counter
         if shift + first not in (0, 1):
             raise MatcalcError(f"the shifted index {subscript} runs past the ends of what it subscripts")
         return index, int(shift + first)
@@ -261,13 +267,13 @@ class Inward:
         return whole if whole.is_column else build.transpose(build.entry(build.transpose(whole), *indices))
 
     def _check_counting(self, owner: Term, firsts: list[int]) -> None:
-        for symbol in sorted(owner.free, key=lambda symbol: symbol.name):
-            if symbol.op == "symbol" and (not symbol.is_scalar or symbol.data.family):
-                if any(self._first.setdefault(symbol, first) != first for first in firsts):
-                    raise MatcalcError(
-                        f"{brief(symbol)} has a shifted index: its subscripts count from 0 in one place and "
-                        "from 1 in another. Sum from 0 to N - 1, and subscript by the index alone"
-                    )
+        arrays = [s for s in owner.free if s.op == "symbol" and (s.data.family or not s.is_scalar)]
+        for symbol in sorted(arrays, key=lambda symbol: symbol.name):
+            if any(self.originals.first.setdefault(symbol.name, first) != first for first in firsts):
+                raise MatcalcError(
+                    f"{brief(symbol)} has a shifted index: its subscripts count from 0 in one place and "
+                    "from 1 in another. Sum from 0 to N - 1, and subscript by the index alone"
+                )
 
     # The rest
 

@@ -1,6 +1,5 @@
 """Terms as SymPy expressions, with their order, grouping and names."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import sympy
@@ -9,6 +8,7 @@ from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from matcalc.bridge import operators, written
+from matcalc.bridge.originals import Originals
 from matcalc.bridge.symbols import (
     SYMBOL_CLASSES,
     Family,
@@ -61,10 +61,11 @@ def _span(first: Expr, stop: Expr) -> Expr:
 
 
 class Outward:
-    """Converts terms, each shared part once. `originals` are the user's own symbols, by name."""
+    """Converts terms, each shared part once."""
 
-    def __init__(self, originals: Mapping[str, Expr] | None = None) -> None:
-        self._originals = originals or {}
+    def __init__(self, originals: Originals | None = None) -> None:
+        self._originals = originals or Originals()
+        self._origin = self._originals.origin
         self._done: dict[Term, Expr] = {}
 
     def __call__(self, term: Term) -> Expr:
@@ -86,7 +87,7 @@ class Outward:
 
     def _symbol(self, term: Term) -> Expr:
         name, kind, shape, family = term.data
-        if (own := self._originals.get(name)) is not None:
+        if (own := self._originals.symbols.get(name)) is not None:
             return operators.AsScalar(own) if term.is_scalar and own.is_Matrix else own
         if term.is_scalar:
             symbol = sympy.Symbol(name, **_SCALAR_ASSUMPTIONS.get(kind, {}))
@@ -95,11 +96,13 @@ class Outward:
         return Family(symbol, *map(self, family)) if family else symbol
 
     def _index(self, term: Term) -> Expr:
-        own = self._originals.get(term.name, self._originals.get(f"{term.name}[]"))
-        return sympy.Symbol(term.name, integer=True) if own is None else own
+        """Its value from 0, where the caller's symbol for it may count from 1."""
+        own = self._originals.indices.get(term.name, self._originals.symbols.get(term.name))
+        return (sympy.Symbol(term.name, integer=True) if own is None else own) - self._origin
 
     def _member(self, term: Term) -> Expr:
-        family, *subscripts = map(self, term.args)
+        family, first = self(term.arg), self._originals.first.get(term.name, 0)
+        subscripts = [self(place) + first for place in term.args[1:]]
         if isinstance(family, sympy.IndexedBase):
             return family[tuple(subscripts)]
         if family.args[0].is_Matrix:
@@ -158,7 +161,7 @@ class Outward:
 
     def _sum(self, term: Term) -> Expr:
         body, index = map(self, term.args)
-        limit = sympy.Tuple(index, sympy.S.Zero, self(term.args[1].arg) - 1)
+        limit = sympy.Tuple(index + self._origin, self._origin, self(term.args[1].arg) + self._origin - 1)
         inside = body.args if term.arg.op == "sum" else (body,)  # as SymPy itself joins nested sums
         return unevaluated(sympy.Sum if term.is_scalar else operators.MatrixSum, *inside, limit)
 

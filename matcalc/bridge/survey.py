@@ -79,6 +79,7 @@ class Survey:
         self.dimensions: set[Expr] = set()
         self.subscripted: dict[Expr, tuple[Expr, int]] = {}  # what an index first subscripts, and the axis
         self.names: set[str] = set()
+        self.counts_from_one = False  # as some sum does, and so then does a free index
 
     def add(self, root: Expr) -> None:
         bound: set[Expr] = set()
@@ -88,6 +89,7 @@ class Survey:
                 symbols.append(expr)
             if isinstance(expr, SUMS):
                 bound.update(limit[0] for limit in expr.limits)
+                self.counts_from_one |= any(limit[1] == 1 for limit in expr.limits)
             for size in _sizes(expr):
                 self.dimensions |= size.free_symbols
             for place, owner, axis in _subscripts(expr):

@@ -1,0 +1,165 @@
+"""Looking at things without deriving: how a problem was read, and the identities of the rule book."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+
+from matcalc.api.derive import Rules, rule_book
+from matcalc.api.inputs import as_problem
+from matcalc.api.shown import Shown
+from matcalc.errors import MatcalcError
+from matcalc.limits import guarded
+from matcalc.terms import functions, naming
+from matcalc.terms.core import Kind, Term
+from matcalc.terms.problem import Problem
+from matcalc.terms.text import TextPrinter, declaration, kind_text
+from matcalc.terms.walk import symbols
+
+if TYPE_CHECKING:
+    from matcalc.book.rule import Rule
+    from matcalc.printing.render import Options
+
+# The words of the strict notation.
+KINDS = ("scalar", "vector", "matrix", *(kind for kind in get_args(Kind) if kind != "general"))
+FUNCTIONS = (
+    *["tr", "det", "logdet", "inv", "adj", "chol", "pinv", "sym", "tril", "triu", "diag", "sum", "norm", "norm1", "kron", "vec", "commutation"],
+    *["eye", "ones", "zeros", "sqrt", "polygamma", "softmax", "logsumexp"],
+    *functions.FUNCTIONS,
+)
+
+
+class Variable(NamedTuple):
+    name: str
+    kind: str  # as in a declaration: "scalar", "vector", "matrix", "spd", ...
+    shape: tuple[str, str]
+    family: tuple[str, ...]  # the extent of each of its indices
+    declaration: str
+    guessed: bool
+    used: bool
+
+
+class Reading(Shown):
+    """A problem as it was read, with the kind and shape of each variable."""
+
+    def __init__(self, problem: Problem, short: Term | None = None) -> None:
+        self._problem, self._short = problem, short
+
+    @property
+    def subject(self) -> Problem:
+        """The problem, in its short form where that was asked for."""
+        return replace(self._problem, term=self._short) if self._short else self._problem
+
+    @property
+    def variables(self) -> list[Variable]:
+        show, used = TextPrinter(), set(symbols(self._problem.term))
+        return [
+            Variable(
+                name,
+                kind_text(symbol).partition("(")[0],
+                (show(symbol.rows), show(symbol.columns)),
+                tuple(map(show, symbol.data.family)),
+                declaration(symbol),
+                name in self._problem.inferred,
+                symbol in used,
+            )
+            for name, symbol in self._problem.symbols.items()
+        ]
+
+    @property
+    def is_scalar(self) -> bool:
+        return self._problem.term.is_scalar
+
+    def simplified(self, rules: Rules = None) -> "Reading":
+        """The same, followed by the short form."""
+        from matcalc.simplify.shorten import simplify
+
+        with guarded():
+            return Reading(self._problem, simplify(self._problem.term, rule_book(rules)))
+
+    def _facts(self) -> dict[str, Any]:
+        return {
+            "problem": naming.text(self._problem.term),
+            "declarations": [variable.declaration for variable in self.variables],
+            "guessed": [variable.name for variable in self.variables if variable.guessed],
+            "result": naming.text(self.subject.term),
+        }
+
+    def _render(self, format: str, options: "Options") -> str:
+        from matcalc.printing.outline import Display, Row
+        from matcalc.printing.render import render_outline
+        from matcalc.printing.statement import function_symbol, statement
+
+        problem = self._problem
+        blocks = statement(problem)
+        if self._short:
+            blocks.append(Display((Row(function_symbol(problem.name, problem.term, problem), self._short),)))
+        return render_outline(blocks, format, options, self._facts)
+
+
+def read(problem: Any) -> Reading:
+    """How a problem is read: print it, or look at `.variables`."""
+    with guarded():
+        return Reading(as_problem(problem))
+
+
+class Identity(Shown):
+    """One rule of the book, with its proof where it has one."""
+
+    def __init__(self, rule: "Rule") -> None:
+        self._rule = rule
+        self.name, self.subject, self.reason = rule.name, rule.subject, rule.reason
+
+    def _render(self, format: str, options: "Options") -> str:
+        from matcalc.printing.render import render_rule
+
+        return render_rule(self._rule, format, options)
+
+
+class Identities(Shown, Sequence[Identity]):
+    """Rules of the book, listed by subject."""
+
+    def __init__(self, rules: list["Rule"]) -> None:
+        self._rules = rules
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    def __getitem__(self, place: Any) -> Any:
+        return (Identities if isinstance(place, slice) else Identity)(self._rules[place])  # type: ignore[arg-type]
+
+    def _render(self, format: str, options: "Options") -> str:
+        from matcalc.printing.render import render_rules
+
+        return render_rules(self._rules, format, options)
+
+
+def _searched(rule: "Rule") -> str:
+    sides = f"{rule.left_text} = {rule.right_text}".replace(" ", "")
+    return f"{rule.name} {rule.subject} {rule.reason} {sides}".casefold()
+
+
+def _not_found(words: str, names: list[str]) -> MatcalcError:
+    near = difflib.get_close_matches(words, names, 3, 0.5)
+    return MatcalcError(
+        f"no rule matches {words!r}" + (f"; did you mean {' or '.join(near)}?" if near else "")
+    )
+
+
+def identities(search: str = "", *, rules: Rules = None) -> Identities:
+    """The rules whose name, subject, reason or formula holds every word of `search`."""
+    with guarded():
+        book, words = rule_book(rules), search.casefold().split()
+    found = [rule for rule in book.values() if all(word in _searched(rule) for word in words)]
+    if not found:
+        raise _not_found(search, list(book))
+    return Identities(found)
+
+
+def identity(name: str, *, rules: Rules = None) -> Identity:
+    """The rule of this name, such as a step's `.rule`."""
+    with guarded():
+        book = rule_book(rules)
+    if name not in book:
+        raise _not_found(name, list(book))
+    return Identity(book[name])

@@ -1,0 +1,192 @@
+"""The `matcalc` command: a subcommand for each public call."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+import matcalc as mc
+from matcalc.frontends.options import (
+    Refusal,
+    Subcommand,
+    backend_option,
+    file_option,
+    file_text,
+    output_options,
+    problem_options,
+    put_out,
+    rules_option,
+    stacked,
+    stated,
+    step_options,
+    workspace,
+    wrt_option,
+)
+
+
+class Commands(click.Group):
+    command_class = Subcommand
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def main(self, *args: Any, **settings: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*args, **{"windows_expand_args": False, **settings})
+
+
+@click.group(
+    cls=Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="matcalc-derive", prog_name="matcalc")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Matrix calculus, step by step. With no command, it opens a prompt.
+
+    \b
+      matcalc gradient "x'*A*x" --wrt x
+      matcalc maximize -f normal.mc --wrt mu,Sigma --format latex
+      matcalc check "x'*A*x" --wrt x --claim "2*A*x"
+
+    The exit status is 0 when done, 1 when a claim is false, and 2 for bad input.
+    """
+    if ctx.invoked_subcommand is None:
+        from matcalc.frontends.prompt import converse
+
+        converse(main)
+
+
+def _deriving(task: str, summary: str, *extras: Any) -> None:
+    @main.command(task, help=summary)
+    @stacked(problem_options, wrt_option, *extras, step_options, output_options, backend_option, rules_option)
+    @click.option("--check", is_flag=True, help="Compile the result and compare it with finite differences.")
+    def derive(
+        expression: str | None, file: str | None, wrt: tuple[str, ...], rules: Any, check: bool, **rest: Any
+    ) -> None:
+        direction, subject_to = rest.pop("direction", None), rest.pop("subject_to", ())
+        more = [direction] if direction else [subject_to] if subject_to else []
+        problem = stated(expression, file, *wrt, direction or "", *subject_to)
+        derivation = getattr(mc, task)(problem, ",".join(wrt), *more, rules=rules)
+        workspace().keep(derivation)
+        is_text = put_out(derivation, **rest)
+        if check:
+            outcome = mc.verify(derivation)
+            click.echo("\n" * (is_text and not rest["output"]) + str(outcome), err=not is_text)
+            if not outcome.ok:
+                click.get_current_context().exit(1)
+
+
+def _direction(words: str) -> Any:
+    return click.option("--direction", metavar="NAME", help=words)
+
+
+_constraints = click.option("--subject-to", multiple=True, metavar="EQUATION", help="Such as 'sum(w) == 1'.")
+
+_deriving("gradient", "The gradient of a scalar, in the variable's shape.")
+_deriving("derivative", "The derivative: a row, or a Jacobian.")
+_deriving("differential", "The differential.")
+_deriving("hessian", "The matrix of second derivatives.")
+_deriving("hvp", "A Hessian-vector product.", _direction("The vector, declared or not.  [default: v]"))
+_deriving("vjp", "A vector-Jacobian product.", _direction("The gradient that comes in.  [default: g]"))
+_deriving("maximize", "A maximum in closed form.", _constraints)
+_deriving("minimize", "A minimum in closed form.", _constraints)
+
+
+@main.command()
+@click.argument("texts", nargs=-1, metavar="[EXPRESSION] [CLAIM]...")
+@stacked(file_option, wrt_option)
+@click.option("--claim", multiple=True, help="Your answer; given again, the next line of your working.")
+@click.option("--working", metavar="FILE", help="Read the lines of your working from a file.")
+@stacked(output_options, rules_option)
+def check(
+    texts: tuple[str, ...],
+    file: str | None,
+    wrt: tuple[str, ...],
+    claim: tuple[str, ...],
+    working: str | None,
+    rules: Any,
+    **output: Any,
+) -> None:
+    """Check your own derivative, or each line of your working."""
+    expression, others = (texts[0], texts[1:]) if texts and file is None else (None, texts)
+    claims = [*others, *claim, *(file_text(working).splitlines() if working else ())]
+    lines = [line.strip() for line in claims if line.partition("#")[0].strip()]
+    if not lines:
+        raise click.UsageError("Give your answer with --claim, or your working with --working FILE.")
+    problem = stated(expression, file, *wrt, *lines)
+    verdict = mc.check(problem, ",".join(wrt), lines if len(lines) > 1 else lines[0], rules=rules)
+    put_out(verdict, **output)
+    if not verdict.ok:
+        click.get_current_context().exit(1)
+
+
+@main.command()
+@stacked(problem_options, output_options, backend_option)
+def parse(expression: str | None, file: str | None, **output: Any) -> None:
+    """Show how a problem is read."""
+    put_out(mc.read(stated(expression, file)), **output)
+
+
+@main.command()
+@stacked(problem_options, output_options, backend_option, rules_option)
+def simplify(expression: str | None, file: str | None, rules: Any, **output: Any) -> None:
+    """The short form of an expression."""
+    reading = mc.read(stated(expression, file)).simplified(rules)
+    workspace().keep(reading)
+    put_out(reading, **output)
+
+
+@main.command("from-definition")
+@stacked(problem_options, wrt_option, output_options)
+def from_definition(expression: str | None, file: str | None, wrt: tuple[str, ...], **output: Any) -> None:
+    """A polynomial's derivative, from f(x + h) - f(x)."""
+    put_out(mc.from_definition(stated(expression, file, *wrt), ",".join(wrt)), **output)
+
+
+@main.command()
+@stacked(problem_options, wrt_option)
+@click.option("--size", multiple=True, metavar="NAME=N", help="The value of a dimension, such as n=3.")
+@output_options
+def partials(
+    expression: str | None, file: str | None, wrt: tuple[str, ...], size: tuple[str, ...], **output: Any
+) -> None:
+    """The partial derivatives, written out at small sizes."""
+    pairs = [item.partition("=")[::2] for items in size for item in items.split(",")]
+    if not all(value.strip().isdecimal() for _, value in pairs):
+        raise click.BadParameter("write each size as in n=3.", param_hint="--size")
+    sizes = {name.strip(): int(value) for name, value in pairs}
+    put_out(mc.partials(stated(expression, file, *wrt), ",".join(wrt), sizes=sizes), **output)
+
+
+@main.command()
+@click.argument("words", nargs=-1)
+@stacked(output_options, rules_option)
+def rules(words: tuple[str, ...], rules: Any, **output: Any) -> None:
+    """List or search the rule book, or show one rule with its proof."""
+    search = " ".join(words).strip()
+    found = mc.identities(search, rules=rules)
+    named = [rule for rule in found if rule.name == search or len(found) == 1]
+    if put_out(named[0] if named else found, **output) and named and len(found) > 1:
+        click.echo(f"\nSee also: {', '.join(rule.name for rule in found if rule.name != search)}.")
+
+
+@main.command()
+@click.option("--port", type=click.IntRange(0, 65535), help="0 takes any free one.  [default: 8734, if free]")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option(
+    "--time-limit", type=click.FloatRange(0.01, 3600), default=10, show_default=True, metavar="SECONDS"
+)
+def serve(port: int | None, no_browser: bool, time_limit: float) -> None:
+    """Open the web page, served to this machine alone."""
+    try:
+        from matcalc.frontends.server import run
+    except ModuleNotFoundError as error:
+        raise Refusal(
+            f"the web page needs {error.name}: install matcalc with its web extra, as in pip install '.[web]'"
+        ) from None
+    run(port, not no_browser, time_limit)

@@ -1,0 +1,145 @@
+"""What the subcommands share: how a problem comes in, how an answer goes out, and how a failure ends."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from typing import IO, Any, TypeVar
+
+import click
+
+import matcalc as mc
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FORMATS = ("text", "latex", "markdown", "json", "python")
+BACKENDS = ("numpy", "scipy", "jax", "torch")
+_LONGEST_FILE = 1_000_000  # characters; the reader's own limit is far lower, and says so
+_WIDEST = 120
+
+
+class Refusal(click.ClickException):
+    exit_code = 2
+
+    def show(self, file: IO[Any] | None = None) -> None:
+        click.echo(f"{click.style('error:', fg='red', bold=True)} {self.message}", err=True)
+
+
+class Subcommand(click.Command):
+    """Takes an expression that begins with a minus for an expression, and ends without a traceback."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
+        takes_value = {name: not option.is_flag for option in options for name in option.opts}
+        guarded: list[str] = []
+        is_value = False
+        for arg in args:
+            is_option = arg in takes_value or re.fullmatch(r"--([a-z][a-z-]+(=.*)?)?", arg, re.DOTALL)
+            guarded.append(f" {arg}" if arg.startswith("-") and not (is_value or is_option) else arg)
+            is_value = not is_value and takes_value.get(arg, False)
+        return super().parse_args(ctx, guarded)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except mc.MatcalcError as error:
+            raise Refusal(str(error)) from None
+        except BrokenPipeError:  # as in `matcalc rules | head`; Python would complain again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit()
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(130)
+        except OSError as error:
+            raise Refusal(str(error)) from None
+        except Exception as error:
+            raise Refusal(f"a fault in matcalc itself: {type(error).__name__}: {error}") from None
+
+
+class Workspace:
+    """What a subcommand can lean on beside its arguments. A shell has nothing; the prompt remembers."""
+
+    def completed(self, problem: str | None, mentions: str) -> str:
+        """The whole problem, given its typed part and the other text that may name its variables."""
+        if problem is None:
+            raise click.UsageError("Give the problem as an argument, or in a file with -f FILE.")
+        return problem
+
+    def keep(self, answer: Any) -> None:
+        """Hears of each answer that has a result."""
+
+
+def workspace() -> Workspace:
+    return click.get_current_context().ensure_object(Workspace)
+
+
+def file_text(file: str) -> str:
+    try:
+        with click.open_file(file, encoding="utf-8-sig") as stream:
+            text: str = stream.read(_LONGEST_FILE)
+    except OSError as error:
+        raise Refusal(f"cannot read {file}: {error.strerror}") from None
+    except UnicodeError:
+        raise Refusal(f"cannot read {file}: it is not UTF-8 text") from None
+    return text
+
+
+def stated(expression: str | None, file: str | None, *mentions: str) -> str:
+    """The problem of an argument or of a file."""
+    if file is not None and expression is not None:
+        raise click.UsageError("Give the problem as an argument or with -f FILE, not both.")
+    typed = file_text(file) if file is not None else expression and expression.lstrip(" ")
+    return workspace().completed(typed, " ".join(mentions))
+
+
+def stacked(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+file_option = click.option(
+    "-f", "--file", metavar="FILE", help="Read the problem from a file; - is the input."
+)
+problem_options = stacked(click.argument("expression", required=False), file_option)
+wrt_option = click.option(
+    "--wrt", multiple=True, metavar="NAMES", help="The variables: x, or mu,Sigma, or mu[j], or inv(Sigma)."
+)
+rules_option = click.option("--rules", multiple=True, metavar="FILE", help="Add the identities in this file.")
+output_options = stacked(
+    click.option("--format", type=click.Choice(FORMATS), help="How to print it.  [default: text]"),
+    click.option("-o", "--output", metavar="FILE", help="Write a .tex, .pdf, .md, .json, .py or .txt file."),
+    click.option("--bold", is_flag=True, help="Set vectors and matrices in bold."),
+)
+backend_option = click.option(
+    "--backend", type=click.Choice(BACKENDS), help="The library for Python code.  [default: numpy]"
+)
+step_options = stacked(
+    click.option(
+        "--detail", type=click.Choice(("result", "steps", "substeps")), default="steps", show_default=True
+    ),
+    click.option("--highlight", is_flag=True, help="Mark the part that each step changed."),
+)
+
+
+def put_out(
+    answer: Any, format: str | None, output: str | None, backend: str | None = None, **style: Any
+) -> bool:
+    """Print an answer or write its file. Says whether more text may follow on the standard output."""
+    style["backend"] = backend or "numpy"
+    if output not in (None, "-"):
+        mc.save(answer, output, format=format, **style)
+        return True
+    format = format or ("python" if backend else "text")
+    if sys.stdout.isatty():
+        style.update(
+            columns=min(shutil.get_terminal_size().columns, _WIDEST), colour="NO_COLOR" not in os.environ
+        )
+    click.echo(mc.render(answer, format, **style).rstrip("\n"))
+    return format == "text"

@@ -1,0 +1,118 @@
+"""What the prompt remembers: declarations, definitions, the last problem and the last result."""
+
+import json
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+import matcalc as mc
+from matcalc.frontends.options import Refusal, Workspace
+from matcalc.frontends.statements import Statement, names_in, renamed, statements
+
+RESULT = "ans"
+
+
+class Session(Workspace):
+    def __init__(self) -> None:
+        self.known: dict[str, Statement] = {}
+        self.problem: str | None = None
+        self._answer: Any = None
+        self._before: dict[str, Statement] = {}  # what `ans` meant in the last problem
+
+    def snapshot(self) -> dict[str, Any]:
+        return {**vars(self), "known": dict(self.known)}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        vars(self).update(snapshot)
+
+    def keep(self, answer: Any) -> None:
+        self._answer = answer
+
+    def forget(self, names: list[str]) -> None:
+        if unknown := [name for name in names if name not in self.known]:
+            raise Refusal(f"{', '.join(unknown)}: not declared or defined")
+        self.known = {name: s for name, s in self.known.items() if names and name not in names}
+
+    def learn(self, text: str) -> Statement | None:
+        """Take in the declarations and definitions, and give the expression if the text ends in one."""
+        *earlier, last = statements(text) or [Statement("")]
+        for statement in (*earlier, last):
+            if statement.name:
+                self.known[statement.name] = statement
+                if not statement.declares and self._uses_result(statement.text):
+                    self._freeze(statement)
+        return last if last.text and not last.declares else None
+
+    def completed(self, problem: str | None, mentions: str) -> str:
+        if problem is not None and (last := self.learn(problem)):
+            self.problem = last.name or last.text
+            self._before = self._results(self.problem)
+        if self.problem is None:
+            raise Refusal("there is no problem yet: type an expression, or give one after the command")
+        return self.whole(self.problem, mentions)
+
+    def whole(self, expression: str, mentions: str = "") -> str:
+        """An expression after just those statements that it needs."""
+        known = {**self._before, **self._results(mentions), **self.known}
+        wanted: dict[str, None] = {}
+
+        def need(text: str, within: tuple[str, ...] = ()) -> None:
+            for name in sorted(names_in(text) & known.keys() - wanted.keys() - set(within)):
+                if not known[name].declares:
+                    need(known[name].text, (*within, name))
+                wanted[name] = None
+
+        need(f"{expression} {mentions}")
+        defining = [known[name].text for name in wanted if not known[name].declares]
+        declared = [statement for statement in known.values() if statement.declares]
+        with suppress(mc.MatcalcError):  # only the reader knows every spelling of a name, such as Σ
+            reading = mc.read("\n".join([*(s.text for s in declared), *defining, expression]))
+            unused = {variable.name for variable in reading.variables if not variable.used}
+            declared = [s for s in declared if s.name in wanted or s.name not in unused]
+        return "\n".join([*(s.text for s in declared), *defining, expression])
+
+    def _uses_result(self, text: str) -> bool:
+        return any(name.partition("_")[0] == RESULT for name in names_in(text) - self.known.keys())
+
+    def _freeze(self, definition: Statement) -> None:
+        """`g = ans` keeps this result, whatever comes after it."""
+        needed = self._results(definition.text)
+        taken = {*self.known, *needed}
+        fresh = {name: _fresh(f"{definition.name}_", taken) for name in needed if name.startswith(RESULT)}
+        for statement in (*needed.values(), definition):
+            (new,) = statements(renamed(statement.text, fresh))
+            if new.name and (new.name not in self.known or statement is definition):
+                self.known[new.name] = new
+
+    def _results(self, text: str) -> dict[str, Statement]:
+        """Statements that define `ans`, or `ans_mu` and so on for several results, if the text uses them."""
+        if not self._uses_result(text):
+            return {}
+        if self._answer is None:
+            raise Refusal(f"there is no result yet for {RESULT} to stand for")
+        facts = json.loads(mc.render(self._answer, "json", detail="result"))
+        result = facts["result"]
+        results = (
+            {f"{RESULT}_{key}": value for key, value in result.items()} if isinstance(result, dict) else {}
+        )
+        if len(results) < 2:
+            results[RESULT] = next(iter(results.values()), result)
+        used = {name for name in names_in(text) - self.known.keys() if name.partition("_")[0] == RESULT}
+        if not used <= results.keys():
+            raise Refusal(f"the last result is in {', '.join(results)}")
+        found = statements("\n".join(facts["declarations"]))
+        taken = {*self.known, *names_in(text), *(statement.name or "" for statement in found)}
+        for name in sorted(used):
+            *parts, value = statements(results[name])
+            apart = {part.name: _fresh(part.name, taken) for part in parts if part.name}
+            found += statements(
+                renamed("\n".join([*(part.text for part in parts), f"{name} = {value.text}"]), apart)
+            )
+        return {statement.name: statement for statement in found if statement.name}
+
+
+def _fresh(name: str, taken: set[str]) -> str:
+    candidates = (f"{name}{number or ''}" for number in count(name.endswith("_")))
+    chosen = next(candidate for candidate in candidates if candidate not in taken)
+    taken.add(chosen)
+    return chosen
