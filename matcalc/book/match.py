@@ -86,8 +86,6 @@ class Matcher:
             yield from self.each(pattern.args, term.args, binding)
         elif pattern.op == "transpose" and pattern.arg.op == "symbol":
             yield from self.match(pattern.arg, build.transpose(term), binding)
-        elif pattern.op == "pow" and pattern.args[1].op == "symbol" and term.op != "pow":
-            yield from self.each(pattern.args, (term, ONE), binding)
         elif (pattern.op, term) in (("ones", ONE), ("zeros", ZERO)):
             yield from self.each(pattern.args, (ONE, ONE), binding)
 
@@ -128,7 +126,12 @@ class Matcher:
         else:
             choices = [(term, terms[:k] + terms[k + 1 :]) for k, term in enumerate(terms)]
         for term, rest in choices:
-            for grown in self.match(first, term, binding):
+            open_power = first.op == "pow" and first.args[1].op == "symbol" and term.op != "pow"
+            for grown in (
+                self.each(first.args, (term, ONE), binding)
+                if open_power
+                else self.match(first, term, binding)
+            ):
                 yield from self.unordered(whole, patterns[1:], rest, grown)
 
     def _placements(self, pattern: Term, term: Term) -> Iterator[tuple[Binding, Callable[[Term], Term]]]:

@@ -17,9 +17,7 @@ _PROVED = {
     "positive definite": properties.is_definite,
     "nonzero": properties.is_nonzero,
     "positive": properties.is_positive,
-    "between -1 and 1": lambda term: (
-        bare(term).op == "apply" and bare(term).data in ("tanh", "sigmoid", "erf")
-    ),
+    "between -1 and 1": properties.is_small,
 }
 _IMPLIED_BY = {"nonzero": "positive", "invertible": "positive definite"}
 
@@ -60,6 +58,18 @@ def _needs(term: Term) -> Iterator[Assumption]:
                 yield Assumption(term.arg, "nonzero")
 
 
+def _is_positive_multiple(term: Term) -> bool:
+    return all(map(properties.is_positive, term.args[:-1]))
+
+
+def _tall_factor(term: Term) -> Term | None:
+    """The X of X'*X or of X'*M*X, where M is positive definite."""
+    first, *middle, last = term.args if term.op == "matmul" else (term, term)
+    if term.op != "matmul" or len(middle) > 1 or not all(map(properties.is_definite, middle)):
+        return None
+    return last if first.op == "transpose" and first.arg is last and not last.is_square else None
+
+
 def _plainer(need: Assumption) -> Iterator[Assumption]:
     """The same condition, on the parts that decide it."""
     term, claim = need.term, need.claim
@@ -81,6 +91,12 @@ def _plainer(need: Assumption) -> Iterator[Assumption]:
         yield from _plainer(Assumption(inner.arg, claim))
     elif claim == "nonzero" and inner.op == "det":
         yield from _plainer(Assumption(inner.arg, "invertible"))
+    elif claim == "positive definite" and properties.is_semidefinite(term):
+        yield from _plainer(Assumption(term, "invertible"))
+    elif claim in ("invertible", "positive definite") and inner.op == "mul" and _is_positive_multiple(inner):
+        yield from _plainer(Assumption(inner.args[-1], claim))
+    elif claim == "invertible" and (tall := _tall_factor(inner)):
+        yield Assumption(tall, "full column rank")
     elif claim == "invertible" and inner.op in ("transpose", "mpow"):
         yield from _plainer(Assumption(inner.arg, claim))
     else:
@@ -96,6 +112,8 @@ def _same(simplifier: Simplifier, need: Assumption) -> Term:
         return form
     if form.op == "pow" and properties.is_nonnegative(form.arg):
         form = form.arg
+    if need.claim == "full column rank":
+        return form
     return min(primitive(form)[1], primitive(simplifier.normal.flip(form))[1], key=awkwardness)
 
 

@@ -1,9 +1,9 @@
 """The lines from a function to its gradient, its Jacobian, or its change along a direction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from matcalc.calculus.adjoint import Adjoint
-from matcalc.calculus.differential import Differentiator, replace_differentials
+from matcalc.calculus.differential import Differentiator, carriers, replace_differentials
 from matcalc.calculus.jacobian import Jacobian
 from matcalc.calculus.prepare import prepare, with_own_rules
 from matcalc.calculus.record import Record
@@ -12,11 +12,16 @@ from matcalc.simplify.algebra import Rewrite
 from matcalc.steps import LineKind, Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term
-from matcalc.terms.naming import length, name_repeats
+from matcalc.terms.naming import length, name_repeats, with_single_uses_written_out
 from matcalc.terms.walk import is_negated, is_zero, summands
 
-_NAMED_FROM = 3  # the least length of a repeated part that a result names
+_NAMED_FROM = 2  # the least length of a repeated part that a result names
 _TELLING = ("scalar-trace", "scalar-transpose", "cyclic-trace")
+
+
+def _is_readable(first: Term, best: Term) -> bool:
+    """Whether a formula as first read off is worth a line before its short form."""
+    return length(first) <= 4 * length(best) + 20
 
 
 class Deriver:
@@ -30,12 +35,9 @@ class Deriver:
     def differential(
         self, function: Term, kind: LineKind = "differential", by: Variable | None = None
     ) -> Term:
-        for variable in self.variables:
-            if variable.inverse_of and kind == "differential":
-                function = variable.enter(function)
-                reason: Phrase = ("put ", build.equation(variable.shown, variable.asked))
-                self.record.write("function", function, "change-of-variable", reason=reason)
-        function = prepare(function, self.record, "function" if kind == "differential" else "gradient", by)
+        function = prepare(
+            function, self.record, self.taken, "function" if kind == "differential" else "gradient", by
+        )
         return Differentiator(self.record, self.taken)(function, kind, by)
 
     def conclude(
@@ -48,7 +50,7 @@ class Deriver:
         first, used = simplifier.present(form), simplifier.since(mark)
         mark = simplifier.mark
         best = simplifier.present(simplifier.shortest(form))
-        if length(best) < length(first):
+        if length(best) < length(first) and _is_readable(first, best):
             self.record.write(kind, first, rule, used, reason=reason, by=by)
             rule, reason, used = None, (), simplifier.since(mark)
         self.record.write(kind, best, rule, used, reason=reason, by=by)
@@ -63,12 +65,16 @@ class Deriver:
         used = simplifier.since(mark)
         line = build.add(*map(self._paired, weights, self.variables))
         rules = sorted(adjoint.rules, key=lambda name: name in _TELLING and len(adjoint.rules) > 2)
-        if any(variable.term.op == "member" for variable in self.variables):
+        if any(p.op == "d" and p.arg not in [v.term for v in self.variables] for p in carriers(differential)):
             rules.insert(0, "one-member")
-        if not is_zero(differential) and (rules or length(line) < length(differential)):
+        if not is_zero(differential) and (rules or self._collects(differential, line)):
             moves = [Rewrite(self.record.book[name], differential, line) for name in rules[1:2]]
             self.record.write("differential", line, rules[0] if rules else None, moves + used)
         return weights
+
+    def _collects(self, differential: Term, line: Term) -> bool:
+        """Whether the line is worth showing though it only tidies. By a scalar, the next one says the same."""
+        return length(line) < length(differential) and not all(v.term.is_scalar for v in self.variables)
 
     def _paired(self, weight: Term, variable: Variable) -> Term:
         simplifier, change = self.simplifier, build.d(variable.term)
@@ -78,6 +84,8 @@ class Deriver:
         for part in summands(weight):
             scalars, matrix = build.split(simplifier.present(simplifier.normal.flip(part)))
             assert matrix is not None
+            if matrix.op == "ones" and matrix.is_row:
+                matrix = build.transpose(build.ones(matrix.columns))
             parts.append(build.mul(*scalars, build.tr(build.mul(matrix, change))))
         return build.add(*sorted(parts, key=is_negated))
 
@@ -119,6 +127,6 @@ class Deriver:
         reason: Phrase = (build.equation(rule.left, rule.right),) if by_matrix else (rule.reason,)
         return Jacobian(simplifier, variable, self.taken)(form), reason
 
-    def named(self, results: Sequence[Term]) -> list[Term]:
-        """Results in the user's own symbols, with their long repeated parts named."""
-        return name_repeats(results, self.taken, _NAMED_FROM)
+    def named(self, results: Sequence[Term], own: Container[str]) -> list[Term]:
+        """With long repeated parts named, and with those written out that the engine named and uses once."""
+        return name_repeats([with_single_uses_written_out(r, own) for r in results], self.taken, _NAMED_FROM)

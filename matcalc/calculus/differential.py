@@ -37,12 +37,18 @@ def _slope(name: str) -> tuple[Term, Term]:
     return problem.term, problem.symbols["x"]
 
 
-def _signs_outside(term: Term) -> Term:
-    """With a minus that all terms have, and a number under a sum or a trace, moved to the front."""
-    if term.op == "add" and all(map(is_negated, term.args)):
+def _minus_outside(term: Term) -> Term:
+    if term.op == "add" and term.has("d") and all(map(is_negated, term.args)):
         return build.neg(build.add(*map(build.neg, term.args)))
+    return term
+
+
+def _signs_outside(term: Term) -> Term:
+    """With a minus that all terms of a bracket have, and a number under a sum or a trace, in front."""
+    if term.op in (*_PRODUCT_RULES, "transpose"):
+        return rebuild(term, [_minus_outside(arg) for arg in term.args])
     if term.op in ("sum", "tr", "total"):
-        coefficient, rest = coefficient_and_rest(term.arg)
+        coefficient, rest = coefficient_and_rest(_minus_outside(term.arg))
         return build.scale(coefficient, rebuild(term, [rest, *term.args[1:]]))
     return term
 
@@ -96,7 +102,7 @@ class Differentiator:
             layers = {part for part in subterms(term) if part.op == "named" and self.depends(part)}
             self._layers = layers if len(layers) >= _LAYERS else set()
         line = self.spread(term)
-        if not self._waiting(line) or line is not build.d(term):
+        if not self._waiting(line) or coefficient_and_rest(line)[1].op != "d":
             dropped = is_zero(line) or (
                 bare(term).op == "add" and not all(map(self.depends, bare(term).args))
             )

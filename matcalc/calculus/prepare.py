@@ -1,21 +1,22 @@
 """Rewriting the function, before it is differentiated, into the form that a lecturer starts from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from matcalc.book.match import Matcher
 from matcalc.book.rule import Use
 from matcalc.calculus.record import Record
+from matcalc.calculus.restate import as_trace, member_spellings, own_terms, spread_sum, without_constants
 from matcalc.calculus.variables import Variable
 from matcalc.calculus.vectorise import vectorised
 from matcalc.simplify.algebra import Rewrite
 from matcalc.simplify.normal import OPAQUE
 from matcalc.simplify.shorten import Simplifier
-from matcalc.steps import LineKind
+from matcalc.steps import LineKind, Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.properties import is_positive
 from matcalc.terms.replace import rebuild
-from matcalc.terms.walk import bare
+from matcalc.terms.walk import bare, fresh
 
 Step = Callable[[Term], Rewrite | None]
 _ROUNDS = 12
@@ -94,17 +95,84 @@ def with_own_rules(term: Term, record: Record, kind: LineKind, by: Variable | No
     return term
 
 
-def prepare(term: Term, record: Record, kind: LineKind = "function", by: Variable | None = None) -> Term:
-    """Take logs apart, and write sums over entries with matrices, in the parts that change."""
-    changing = frozenset(variable.symbol for variable in record.variables)
-    simplifier = record.simplifier
-    term = with_own_rules(term, record, kind, by)
-    for _ in range(_ROUNDS):
-        term, used = _once(
-            term, lambda part: _step(simplifier, part), lambda p: not p.free.isdisjoint(changing)
+class _Preparer:
+    def __init__(self, record: Record, kind: LineKind, by: Variable | None, taken: set[str]) -> None:
+        self.record, self.simplifier, self.kind, self.by, self.taken = (
+            record,
+            record.simplifier,
+            kind,
+            by,
+            taken,
         )
-        if not used:
-            break
-        if not all(rewrite.rule.quiet for rewrite in used):
-            record.write(kind, term, None, used, by=by)
+        self.changing = frozenset(variable.symbol for variable in record.variables)
+        self.shifted = False
+
+    def write(self, term: Term, rule: str | None, used: Sequence[Rewrite] = (), reason: Phrase = ()) -> Term:
+        if self.kind == "function" and term.is_scalar:
+            kept = without_constants(term, self.changing)
+            term, self.shifted = kept, self.shifted or kept is not term
+        self.record.write(self.kind, term, rule, used, reason=reason, by=self.by, shifted=self.shifted)
+        return term
+
+    def once(self, term: Term, step: Step) -> tuple[Term, list[Rewrite]]:
+        return _once(term, step, lambda part: not part.free.isdisjoint(self.changing))
+
+    def choose_member(self, term: Term) -> Term:
+        variable, *others = self.record.variables
+        if variable.term.op != "member":
+            return term
+        plain = variable.original
+        self.simplifier.learn(member_spellings(term, plain))
+        if others or not term.is_scalar or not (own := own_terms(term, plain)) or own is term:
+            return term
+        self.shifted = True
+        changing, self.changing = self.changing, frozenset((plain.symbol,))
+        term = self.write(own, "one-member", reason=("only these terms hold ", plain.term))
+        self.changing = changing
+        return term
+
+    def change_variables(self, term: Term) -> Term:
+        for variable in self.record.variables:
+            if variable.inverse_of:
+                reason = ("put ", build.equation(variable.shown, variable.asked))
+                term = self.write(variable.enter(term), "change-of-variable", reason=reason)
+        return term
+
+    def take_apart(self, term: Term) -> Term:
+        """Successive rules about logs share one line, since each alone is too small a step."""
+        used: list[Rewrite] = []
+        for _ in range(_ROUNDS):
+            term, more = self.once(term, lambda part: _step(self.simplifier, part))
+            if not more:
+                break
+            used += more
+        return term if all(rewrite.rule.quiet for rewrite in used) else self.write(term, None, used)
+
+    def _trace(self, term: Term) -> Rewrite | None:
+        if term.op != "sum":
+            return None
+        if spread := spread_sum(term, self.changing):
+            return Rewrite(self.record.book.cite("scalar-trace"), term, self.once(spread, self._trace)[0])
+        if not (found := as_trace(term, self.changing)):
+            return None
+        scatter = build.named(fresh("STRC", self.taken), found[1])
+        return Rewrite(self.record.book.cite("scalar-trace"), term, build.tr(build.mul(found[0], scatter)))
+
+    def trace_trick(self, term: Term) -> Term:
+        term, used = self.once(term, self._trace)
+        return self.write(term, None, used) if used else term
+
+
+def prepare(
+    term: Term, record: Record, taken: set[str], kind: LineKind = "function", by: Variable | None = None
+) -> Term:
+    """Choose the terms that change, take logs apart, and write sums with matrices."""
+    preparer, given = _Preparer(record, kind, by, taken), term
+    if kind == "function":
+        term = preparer.change_variables(preparer.choose_member(term))
+    term = preparer.take_apart(with_own_rules(term, record, kind, by))
+    if kind == "function":
+        term = preparer.trace_trick(term)
+    if term is not given:
+        record.simplifier.learn([term])
     return term

@@ -151,7 +151,7 @@ def derive(
             found = _second_order(deriver, function, along)
         else:
             found = _vjp(deriver, function, along) if along else _first_order(task, deriver, function)
-        found = deriver.named(_in_own_symbols(deriver, found))
+        found = deriver.named(_in_own_symbols(deriver, found), problem.definitions)
         subjects: list[Term | None] = [None] if task == "differential" else [v.shown for v in group]
         lines = _ending_in(deriver.record.lines, dict(zip(subjects, found, strict=True)))
         title = ("By ", group[0].asked) if len(group) < len(variables) else ()

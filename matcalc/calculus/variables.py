@@ -72,6 +72,11 @@ class Variable:
         units = [build.unit(place, n) for place, n in zip(self.places, self.term.shape, strict=False)]
         return self.project(build.mul(units[0], *map(build.transpose, units[1:])))
 
+    @property
+    def original(self) -> "Variable":
+        """The variable whose inverse this is, or else itself."""
+        return Variable(self.inverse_of.name, self.asked.arg, self.asked.arg) if self.inverse_of else self
+
     def enter(self, term: Term) -> Term:
         """The term, written in this variable."""
         return _invert(term, self.inverse_of, self.symbol, None) if self.inverse_of else term
@@ -93,7 +98,8 @@ def _invert(term: Term, old: Term, new: Term, name: str | None) -> Term:
         if (part.op == "member" and part.arg is old) or (part is old and not old.data.family):
             other = build.member(new, *part.args[1:]) if part.args else new
             changes[part] = build.named(name, build.inv(other)) if name else build.inv(other)
-            changes[build.inv(part)] = other
+            if not name:
+                changes[build.inv(part)] = other
     return substitute(term, changes) if changes else term
 
 

@@ -12,7 +12,7 @@ from matcalc.book.rules import Book
 from matcalc.steps import Phrase
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Term, node
-from matcalc.terms.properties import is_symmetric
+from matcalc.terms.properties import is_symmetric, kind
 from matcalc.terms.walk import cached, summands
 
 UNIT = Fraction(1)
@@ -30,15 +30,21 @@ class Rewrite(NamedTuple):
 @cached
 def leading_name(term: Term) -> str:
     if term.op in ("symbol", "index", "named"):
-        return term.name.lower()
+        return term.name
     return next((name for name in map(leading_name, term.args) if name), "")
 
 
 @cached
-def order(term: Term) -> tuple[bool, int, str, int]:
+def order(term: Term) -> tuple[bool, int, bool, str, int]:
     """The order of operands that commute: constants, then short before long, then by name."""
     base = term.arg if term.op == "pow" else term
-    return (base.op not in ("number", "pi", "ones", "eye"), base.size, leading_name(term), term.digest)
+    return (
+        base.op not in ("number", "pi", "ones", "eye"),
+        base.size,
+        kind(base) != "dimension",
+        leading_name(term),
+        term.digest,
+    )
 
 
 @cached

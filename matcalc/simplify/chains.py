@@ -121,9 +121,10 @@ def _bilinear(algebra: Algebra, links: Links) -> Term:
         return algebra(build.entry(build.transpose(build.mul(*links[:-1])), last.arg))
     if first.op == "unit":
         return algebra(build.entry(build.mul(*links[1:]), first.arg))
-    if last.op == "hadamard" or (len(links) == 2 and _merges(first, last)):
+    divided = last.op == "pow" and last.arg.op == "matmul" and last.arg.args == _mirror(algebra, links[:-1])
+    if last.op == "hadamard" or divided or (len(links) == 2 and _merges(first, last)):
         return _as_total(algebra, build.transpose(build.mul(*links[:-1])), last)
-    if first.op == "hadamard":
+    if first.op == "hadamard" or (first.op == "pow" and first.arg.args == tuple(links[1:])):
         return _as_total(algebra, first, build.mul(*links[1:]))
     if len(links) == 2 and "ones" in (first.op, last.op):
         return algebra(build.total(last if first.op == "ones" else first))

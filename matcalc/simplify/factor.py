@@ -82,7 +82,8 @@ def _shares(algebra: Algebra, term: Term) -> Iterator[tuple[Common, Fraction, Ca
         if not core.is_scalar:
             yield Common("matrix", core), Fraction(1), whole(ONE)
             yield from _ends(algebra, chain(core), around, ("left", "right"))
-            parts = core.args if core.op == "hadamard" else (core,)
+            whole_product = core.op in ("matmul", "kron") and not core.is_column and not core.is_row
+            parts = core.args if core.op == "hadamard" else () if whole_product else (core,)
             yield from _commuting("entrywise", parts, lambda *rest: around(build.hadamard(*rest)))  # noqa: B023
         elif core.op == "matmul":
             mirror = tuple(build.transpose(link) for link in reversed(core.args))
@@ -90,6 +91,8 @@ def _shares(algebra: Algebra, term: Term) -> Iterator[tuple[Common, Fraction, Ca
             yield from _ends(algebra, (algebra.link(algebra(mirror[0])), *mirror[1:]), around, ("left",))
         if core.op == "sum":
             yield Common("sum", core.args[1]), Fraction(1), whole(core.arg)
+        elif core.op == "transpose" and core.arg.op == "sum":
+            yield Common("sum", core.arg.args[1]), Fraction(1), whole(build.transpose(core.arg.arg))
         elif core.op in ("tr", "total", "diag", "diagonal", "vec", "tril", "triu"):
             yield Common(core.op, build.zeros(*core.arg.shape)), Fraction(1), whole(core.arg)
         elif core.op == "kron":

@@ -1,6 +1,6 @@
 """The normal form of sums over an index, and of entries."""
 
-from matcalc.simplify.algebra import Algebra, order
+from matcalc.simplify.algebra import Algebra, awkwardness, order
 from matcalc.simplify.products import times
 from matcalc.terms import build
 from matcalc.terms.core import ONE, ZERO, Term
@@ -75,9 +75,11 @@ def summation(algebra: Algebra, body: Term, index: Term) -> Term:
         return algebra(build.add(*(build.summation(part, index) for part in body.args)))
     if changed := _pulled_out(algebra.link(body), index) or _gathered(body, index):
         return algebra(algebra.cite("sum-is-linear", raw, changed))
-    if body.is_square and not body.is_scalar and algebra.flip(body).digest < body.digest:
-        if body.op != "add" and build.split(algebra.flip(body))[1].op == "matmul":  # type: ignore[union-attr]
-            return build.transpose(build.summation(algebra.flip(body), index))
+    if not body.is_column:
+        turned = algebra.flip(body)
+        outside = (build.split(algebra.link(turned))[1] or turned).op == "transpose"
+        if not outside and awkwardness(turned) < awkwardness(body):
+            return algebra.flip(algebra(build.summation(turned, index)))
     return raw
 
 

@@ -8,6 +8,7 @@ from matcalc.simplify.algebra import Algebra, awkwardness, order, primitive, sca
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, ZERO, Term, number
 from matcalc.terms.properties import is_even, is_nonnegative
+from matcalc.terms.text import constant_entry
 from matcalc.terms.walk import base_and_exponent, is_zero
 
 
@@ -51,6 +52,8 @@ class _Powers:
                 self.gather(algebra.flip(base.arg), exponent)
             case "pow" if base.args[1].is_scalar:
                 self._power(base, exponent, whole)
+            case "add" if not base.is_scalar and all(entries := [constant_entry(part) for part in base.args]):
+                self.gather(algebra(build.add(*filter(None, entries))), exponent)
             case "add" if whole:
                 content, rest = primitive(base)
                 self._number(number(content), exponent)

@@ -5,19 +5,24 @@ from collections.abc import Iterable, Iterator
 from matcalc.book.rules import Book
 from matcalc.simplify.algebra import Rewrite, coefficient_and_rest, primitive
 from matcalc.simplify.expand import MULTILINEAR, expand
+from matcalc.simplify.exponentials import exponential_forms
 from matcalc.simplify.factor import Factoriser
 from matcalc.simplify.normal import LINEAR, Normaliser
-from matcalc.simplify.present import Presenter
+from matcalc.simplify.present import CLOSED, Presenter, complemented
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.naming import length
+from matcalc.terms.properties import kind
 from matcalc.terms.replace import rebuild
+from matcalc.terms.text import constant_entry
 from matcalc.terms.walk import base_and_exponent, is_negated, is_zero, subterms, summands
 
 _SEARCHED = 700  # nodes; a larger term is not multiplied out, though its parts may be
 _FACTORED = 40  # terms; a longer sum is not searched for common factors
 _POLYNOMIAL = (*MULTILINEAR, *LINEAR, "add", "transpose", "sum")
-_CLOSED = ("named", "member", "d", "index", "eye", "ones", "zeros", "unit", "commutation")
+_BRACKET = 0.3
+_REPEAT = 0.5  # the share of its length that a function's value costs, since it is named if it repeats
+_REGROUPING = 1.0  # what must be gained to give up the user's own groupings
 
 
 class Simplifier:
@@ -26,7 +31,12 @@ class Simplifier:
     def __init__(self, book: Book, sources: Iterable[Term] = ()) -> None:
         self.book = book
         self.normal = Normaliser(book)
-        self.present = Presenter(self.normal, sources)
+        self.present = Presenter(self.normal)
+        self.learn(sources)
+
+    def learn(self, sources: Iterable[Term]) -> None:
+        """Keep the groupings and names of these terms too."""
+        self.present.learn(sources)
         self._factor = Factoriser(self.normal, self.cost)
         self._costs: dict[Term, float] = {}
         self._short: dict[Term, Term] = {}
@@ -54,21 +64,28 @@ class Simplifier:
         return self._costs[term]
 
     def _cost(self, term: Term) -> float:
-        if term.op in _CLOSED or not term.args:
-            return length(term)
+        if term.op in CLOSED or not term.args:
+            return 1.2 if term.op == "ones" else length(term)
+        if term.op == "diagonal" and kind(term.arg) == "diagonal":
+            return 0.5
         if spelling := self.present.spellings.get(term):
-            return min(length(coefficient_and_rest(spelling)[1]), 3 + length(spelling) / 4)
-        own = length(term) - sum(map(length, term.args))
-        inside = sum(map(self.cost, term.args))
+            written = length(coefficient_and_rest(spelling)[1])
+            return written if term.op == "add" else 1 + _REPEAT * (written - 1)
+        if sigmoid := complemented(term):
+            return self.cost(sigmoid) + _BRACKET
+        whole = length(term) - sum(map(length, term.args)) + sum(map(self.cost, term.args))
         if term.op == "add":
-            sizes = [abs(coefficient_and_rest(part)[0]) for part in term.args]
-            shared = len(sizes) - 1 if len(set(sizes)) == 1 and sizes[0] != 1 else 0
-            return inside + own - shared + 0.3
-        return inside + own + (0.1 if term.op == "transpose" else 0)
+            sizes = {abs(coefficient_and_rest(part)[0]) for part in term.args}
+            constants = sum(constant_entry(part) is not None for part in term.args)
+            shared = len(term.args) - 1 if len(sizes) == 1 and sizes != {1} else 0
+            return whole - shared + _BRACKET + 0.8 * constants
+        if term.op in _POLYNOMIAL or term.op in ("pow", "mpow"):
+            return whole + (0.1 if term.op == "transpose" else 0)
+        return 1 + _REPEAT * whole
 
     def shortest(self, term: Term) -> Term:
         """Of a normal form, as a normal form."""
-        if term.op in _CLOSED or not term.has("add"):
+        if term.op in CLOSED or not (term.has("add") or (term.has("apply") and term.has("total"))):
             return term
         if term not in self._short:
             self._short[term] = term
@@ -83,7 +100,7 @@ class Simplifier:
         """With its sums, and the arguments of its functions, each shortened alone."""
 
         def visit(part: Term) -> Term:
-            if part.op in _CLOSED or not part.has("add") or self._is_given(part):
+            if part.op in CLOSED or not part.has("add") or self._is_given(part):
                 return part
             if part.op == "add" or part.op not in _POLYNOMIAL or part.size > _SEARCHED:
                 return self.shortest(part)
@@ -101,32 +118,35 @@ class Simplifier:
         log, start = self.normal.log, self.mark
         best, used = term, []
         mark = start
-        for name, candidate in self._candidates(term):
-            if self.cost(candidate) < self.cost(best) - 0.05:
+        for name, candidate, margin in self._candidates(term):
+            if self.cost(candidate) < self.cost(best) - margin - 0.05:
                 best, used = candidate, [Rewrite(self.book.cite(name), term, candidate), *log[mark:]]
             mark = self.mark
         log[start:] = used
         return best
 
-    def _candidates(self, term: Term) -> Iterator[tuple[str, Term]]:
+    def _candidates(self, term: Term) -> Iterator[tuple[str, Term, float]]:
+        """Other forms, each with the rule that leads to it and the margin by which it must win."""
         if term.op not in _POLYNOMIAL or term.size > _SEARCHED:
-            yield "factor", self._factored(self._inside(term))
+            yield "factor", self._factored(self._inside(term)), 0
             return
         factored = self._factored(term)
-        yield "factor", factored
-        yield "factor", self._factored(self._inside(factored))
+        yield "factor", factored, 0
+        yield "factor", self._factored(self._inside(factored)), 0
         seen = {term}
-        for kept in (self.present.spellings, ()):
+        for kept, margin in ((self.present.spellings, 0), ((), _REGROUPING)):
             wide = expand(self.normal, term, kept)
             if wide not in seen:
                 seen.add(wide)
-                yield "expand", self._polish(self._factored(wide))
+                yield "expand", self._polish(self._factored(wide)), margin
+        if term.has("apply"):
+            yield from ((name, self._factored(new), 0) for name, new in exponential_forms(term, self.normal))
         if term.op == "add":
-            yield from (("factor", joined) for joined in self._over_one_denominator(term))
+            yield from (("factor", joined, 0) for joined in self._over_one_denominator(term))
 
     def _polish(self, term: Term) -> Term:
         """Shorten the sums that factoring made, if they are smaller than the whole."""
-        return term if term.op in _CLOSED or not term.args else min(term, self._inside(term), key=self.cost)
+        return term if term.op in CLOSED or not term.args else min(term, self._inside(term), key=self.cost)
 
     def _over_one_denominator(self, term: Term) -> Iterator[Term]:
         """The sum over each denominator that is itself a sum."""

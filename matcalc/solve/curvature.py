@@ -83,9 +83,10 @@ class Prover:
         record = Record(self.shop.simplifier, steps.variables)
         record.write("second-differential", steps.shown(form), "second-differential", reason=reason)
         shown = tuple(variable.shown for variable in steps.variables)
+        name = self.goal.function_name if function is self.goal.function else self.goal.name
         whole = len(shown) == len(self.goal.unknowns)
         title: Phrase = (f"Why it is a {_KIND[self.goal.asked_sign]}",) + (() if whole else (" in ", *shown))
-        return Section(title, "gradient", self.goal.name, function, shown, tuple(record.lines), conclusion)
+        return Section(title, "gradient", name, function, shown, tuple(record.lines), conclusion)
 
     def _has_convex_domain(self, terms: Sequence[Term], variables: Sequence[Variable]) -> bool:
         """The function is smooth wherever some affine expressions are positive, and defined nowhere else."""
@@ -122,9 +123,9 @@ class Prover:
             return None
         if found != self.wanted:
             raise self._wrong_kind()
-        linear = " and the constraints are linear" if goal.constraints and not along else ""
+        linear = " on the linear constraints" if goal.constraints and not along else ""
         conclusion = (
-            f"So {goal.name} is {_SHAPE[found]}{along}{linear}, and the stationary point is a global {_KIND[found]}.",
+            f"So {goal.function_name} is {_SHAPE[found]}{along}{linear}, and the stationary point is a global {_KIND[found]}.",
         )
         reason = (*self._squares(found), along) if along else self._squares(found)
         return Proof([self._section(goal.function, steps, form, reason, conclusion)])

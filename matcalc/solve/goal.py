@@ -26,6 +26,7 @@ class Goal:
     function: Term  # has its optimum where the problem's function has
     lagrangian: Term
     name: str  # of the Lagrangian, or of the function where there are no constraints
+    function_name: str
     sign: int  # 1 for a minimum of `function`, -1 for a maximum
     asked_sign: int  # the same for the problem's own function
     unknowns: tuple[Variable, ...]
@@ -44,7 +45,7 @@ class Goal:
         function = self.function
         for variable in variables:
             function = variable.enter(function)
-        return prepare(function, Record(shop.simplifier, variables))
+        return prepare(function, Record(shop.simplifier, variables), set(shop.taken), "gradient")
 
 
 def _inside(term: Term, unknowns: Sequence[Variable]) -> tuple[Term, int] | None:
@@ -114,12 +115,12 @@ def set_goal(task: Task, problem: Problem, wrt: Sequence[Term], constraints: Seq
     }
     name = problem.name if function is problem.term else fresh("gh", taken)
     if not constraints:
-        return Goal(problem, function, function, name, direction, asked, tuple(unknowns), (), ())
+        return Goal(problem, function, function, name, name, direction, asked, tuple(unknowns), (), ())
     multipliers = [_multiplier(constraint, taken) for constraint in constraints]
     lagrangian = build.add(
         function, *(build.neg(_penalty(*pair)) for pair in zip(multipliers, constraints, strict=True))
     )
     whole, variables = resolve(replace(problem, term=lagrangian), [*(u.term for u in unknowns), *multipliers])
-    name = fresh(("L", "Lag"), taken | {name})
+    both = (fresh(("L", "Lag"), taken | {name}), name)
     own, added = tuple(variables[: len(unknowns)]), tuple(variables[len(unknowns) :])
-    return Goal(problem, function, whole.term, name, direction, asked, own, added, tuple(constraints))
+    return Goal(problem, function, whole.term, *both, direction, asked, own, added, tuple(constraints))

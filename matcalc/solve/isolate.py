@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from matcalc.calculus.variables import Variable
 from matcalc.simplify.algebra import primitive
+from matcalc.simplify.exponentials import split_exponentials
 from matcalc.solve.linear import LinearMap, derivative_map
 from matcalc.solve.workshop import Workshop
 from matcalc.steps import Phrase
@@ -12,7 +13,7 @@ from matcalc.terms import build
 from matcalc.terms.core import ONE, Term
 from matcalc.terms.naming import length
 from matcalc.terms.properties import is_invertible, is_nonzero, is_positive
-from matcalc.terms.replace import substitute, transform
+from matcalc.terms.replace import substitute
 from matcalc.terms.walk import chain, is_negated, is_zero, subterms, summands
 
 _NONLINEAR = ("inv", "apply", "pow", "add", "matmul")
@@ -46,12 +47,6 @@ def stripped(shop: Workshop, equation: Term) -> tuple[Term, list[Term]]:
             build.hadamard(build.ones(*equation.shape), *(p for p in links[0].args if not is_nonzero(p)))
         ]
     return primitive(shop.normal(build.mul(ONE, *kept, *links)))[1], gone
-
-
-def _split_exponentials(term: Term) -> Term:
-    if term.op == "apply" and term.data == "exp" and term.arg.op == "add":
-        return build.hadamard(*(build.apply("exp", part) for part in term.arg.args))
-    return term
 
 
 class Isolator:
@@ -107,9 +102,7 @@ class Isolator:
         positive = is_positive(unknown) or unknown in self.positive
         found = roots(equation, unknown, positive)
         if found is None:
-            found = roots(
-                shop.opened(transform(equation, _split_exponentials), variable.symbol), unknown, positive
-            )
+            found = roots(shop.opened(split_exponentials(equation), variable.symbol), unknown, positive)
         if found is None:
             return None
         reason: Phrase = ("solve for ", unknown) if unknown.is_scalar else ()

@@ -173,7 +173,16 @@ class _Solver:
                 else need
                 for need in needs
             ]
-        return minimal(self.simplifier, needs)
+        return tuple(need for need in minimal(self.simplifier, needs) if not self._met_by(need, values))
+
+    def _met_by(self, need: Assumption, values: dict[Variable, Term]) -> bool:
+        """Whether a condition on the unknowns is proved to hold at their values."""
+        term = need.term
+        for variable, value in reversed(values.items()):
+            term = put(term, variable, value)
+        return term is not need.term and not minimal(
+            self.simplifier, [need._replace(term=self.simplifier.normal(term))]
+        )
 
     def _working(self, plan: Plan) -> Working:
         goal = self.goal
@@ -181,12 +190,20 @@ class _Solver:
         values = self._values(plan)
         unknowns = [variable for variable in values if variable in goal.unknowns]
         deriver = Deriver(Record(self.simplifier), self.shop.taken)
-        results = {u.key: deriver.named([values[u]])[0] for u in unknowns}
+        results = {u.key: deriver.named([values[u]], goal.problem.definitions)[0] for u in unknowns}
+        finals = {build.equation(u.term, values[u]): build.equation(u.term, results[u.key]) for u in unknowns}
+        sections = [
+            replace(
+                section,
+                lines=tuple(replace(line, term=finals.get(line.term, line.term)) for line in section.lines),
+            )
+            for section in self._sections(plan, values)
+        ]
         working = Working(
             task=self.task,
             problem=goal.problem,
             wrt={unknown.key: unknown.asked for unknown in unknowns},
-            sections=(*self._sections(plan, values), *proof.sections),
+            sections=(*sections, *proof.sections),
             results=results,
             several=True,
             assumptions=self._needs(values, proof, plan),

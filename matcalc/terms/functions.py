@@ -13,6 +13,7 @@ class Function(NamedTuple):
     sympy: str | None = None  # SymPy's class for it, where there is one
     spellings: tuple[str, ...] = ()  # what other notations call it
     sign: Literal["positive", "nonnegative", "same"] | None = None  # of its values; "same" as x
+    small: bool = False  # its values lie strictly between -1 and 1
     parity: Literal["even", "odd"] | None = None
     smooth: Literal["nonzero", "positive", "inside"] | None = None  # where it has a derivative; inside ±1
 
@@ -42,7 +43,7 @@ FUNCTIONS: dict[str, Function] = {
     ),
     "sinh": _plain("sinh", "cosh(x)")._replace(sign="same", parity="odd"),
     "cosh": _plain("cosh", "sinh(x)")._replace(sign="positive", parity="even"),
-    "tanh": _plain("tanh", "1 - tanh(x).^2")._replace(sign="same", parity="odd"),
+    "tanh": _plain("tanh", "1 - tanh(x).^2")._replace(small=True, sign="same", parity="odd"),
     "abs": _plain("abs", "sign(x)", "Abs")._replace(
         spellings=("Abs", "fabs", "absolute"), sign="nonnegative", parity="even", smooth="nonzero"
     ),
@@ -65,12 +66,12 @@ FUNCTIONS: dict[str, Function] = {
         smooth="nonzero",
     ),
     "sigmoid": _special("expit", "sigmoid(x).*(1 - sigmoid(x))")._replace(
-        spellings=("expit", "logistic"), sign="positive"
+        spellings=("expit", "logistic"), sign="positive", small=True
     ),
     "softplus": Function(
         "sigmoid(x)", ("numpy.logaddexp", 0.0, "x"), ("torch.logaddexp", 0.0, "x"), sign="positive"
     ),
-    "erf": _special("erf", "2/sqrt(pi)*exp(-x.^2)", "erf")._replace(sign="same", parity="odd"),
+    "erf": _special("erf", "2/sqrt(pi)*exp(-x.^2)", "erf")._replace(small=True, sign="same", parity="odd"),
     "loggamma": _special("gammaln", "digamma(x)", "loggamma")._replace(spellings=("gammaln", "lgamma")),
     "digamma": _special("digamma", "trigamma(x)", "digamma"),
     "trigamma": Function(

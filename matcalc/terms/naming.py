@@ -1,10 +1,11 @@
 """Naming long repeated parts, so that a term prints in space that grows with its distinct parts."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from matcalc.terms import build
 from matcalc.terms.core import HALF, MINUS_ONE, ONE, Term, node
+from matcalc.terms.replace import rebuild
 from matcalc.terms.text import TextPrinter, declarations
 from matcalc.terms.walk import cached, fresh, names, subterms, symbols
 
@@ -48,10 +49,26 @@ def _ones_length(term: Term) -> int:
     return length(last) - (term.args[:-1] == (MINUS_ONE,)) if last.op == "ones" else 0
 
 
+def _held(term: Term) -> Term:
+    """A transpose or a reciprocal gets no name of its own."""
+    see_through = term.op == "transpose" or (term.op == "pow" and term.args[1] is MINUS_ONE)
+    return _held(term.arg) if see_through else term
+
+
 def _uses(terms: Sequence[Term]) -> Counter[Term]:
-    """How many places hold each node; holding its transpose counts as holding it."""
-    holders = [part.args for part in subterms(*terms) if part.op != "transpose"]
-    return Counter(arg.arg if arg.op == "transpose" else arg for args in (*holders, terms) for arg in args)
+    """How many places hold each node."""
+    holders = [part.args for part in subterms(*terms) if _held(part) is part]
+    return Counter(_held(arg) for args in (*holders, terms) for arg in args)
+
+
+def _saves(term: Term, size: int, count: int) -> bool:
+    if term.op in ("chol", "softmax", "pinv"):  # their names are long, and a letter for them is customary
+        size += 2
+    elif term.op in ("inv", "member", "ones", "eye", "zeros") and (
+        term.op != "inv" or term.arg.op in ("member", "symbol", "named")
+    ):
+        return False
+    return size > 2 and size * count > size + count + 1
 
 
 def _letters(term: Term) -> str:
@@ -84,10 +101,25 @@ def name_repeats(terms: Sequence[Term], taken: set[str], shortest: int = LONG) -
                 new = build.named(fresh([part.name], taken), new.arg)
         elif uses[part] > 1 and part.op != "equation":
             size, count = length(new), uses[part]
-            if size >= (LONG if part.has("d") else shortest) and size * count > size + count + 1:
+            if size >= (LONG if part.has("d") else shortest) and _saves(part, size, count):
                 new = build.named(fresh(_letters(part), taken), new)
         done[part] = new
     return [done[term] for term in terms]
+
+
+def with_single_uses_written_out(term: Term, kept: Container[str]) -> Term:
+    """Without the names, other than the kept ones, of short parts that it uses only once."""
+    if not term.has("named"):
+        return term
+    uses = _uses([term])
+    done: dict[Term, Term] = {}
+    for part in subterms(term):
+        args = tuple(done[arg] for arg in part.args)
+        if part.op == "named" and part.name not in kept and uses[part] == 1 and part.size < 2 * LONG:
+            done[part] = args[0]
+        else:
+            done[part] = build.named(part.name, *args) if part.op == "named" else rebuild(part, args)
+    return done[term]
 
 
 def definitions(*terms: Term) -> list[Term]:

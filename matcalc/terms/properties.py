@@ -1,7 +1,7 @@
 """What the declarations prove about a term. False always means "not proved"."""
 
 from matcalc.terms import build
-from matcalc.terms.core import Term
+from matcalc.terms.core import ONE, Term
 from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.replace import rebuild
 from matcalc.terms.walk import bare, cached, chain, factors, subterms
@@ -110,6 +110,18 @@ def is_even(term: Term) -> bool:
     return term.op == "number" and term.data % 2 == 0
 
 
+def is_small(term: Term) -> bool:
+    """Every entry lies strictly between -1 and 1."""
+    coefficient, scalars, matrix = factors(term)
+    parts = (*scalars, matrix) if matrix else scalars
+    if len(parts) != 1 or abs(coefficient) > 1:
+        return False
+    inner = bare(parts[0])
+    if inner.op == "pow":
+        return inner.args[1].op == "number" and inner.args[1].data > 0 and is_small(inner.arg)
+    return inner.op == "apply" and FUNCTIONS[inner.data].small
+
+
 @cached
 def is_positive(term: Term) -> bool:
     """Every entry is above zero."""
@@ -117,6 +129,12 @@ def is_positive(term: Term) -> bool:
         case "number":
             return bool(term.data > 0)
         case "pi" | "ones" | "softmax":
+            return True
+        case "add" if (
+            len(term.args) == 2 and (term.arg is ONE or term.arg.op == "ones") and is_small(term.args[1])
+        ):
+            return True
+        case "total" if is_definite(term.arg):
             return True
         case "add":
             return all(map(is_nonnegative, term.args)) and any(map(is_positive, term.args))

@@ -70,7 +70,9 @@ def constant_entry(term: Term) -> Term | None:
 def without_ones(parts: tuple[Term, ...]) -> tuple[Term, ...]:
     """The operands of a sum, with c*ones(...) as c wherever another operand gives the shape."""
     entries = [constant_entry(part) for part in parts]
-    return parts if all(entries) else tuple(c or part for c, part in zip(entries, parts, strict=True))
+    if all(entries) or any((factors(part)[2] or part).op == "eye" for part in parts):
+        return parts  # beside an identity, a bare number would look like a multiple of it
+    return tuple(c or part for c, part in zip(entries, parts, strict=True))
 
 
 class TextPrinter:

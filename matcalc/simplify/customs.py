@@ -1,0 +1,110 @@
+"""The customs of written mathematics that do not depend on the normal form: order, signs and roots."""
+
+from collections.abc import Container, Iterable
+from fractions import Fraction
+
+from matcalc.simplify.algebra import coefficient_and_rest, leading_name
+from matcalc.terms import build
+from matcalc.terms.core import HALF, MINUS_ONE, ONE, Term, number
+from matcalc.terms.naming import length
+from matcalc.terms.properties import is_positive
+from matcalc.terms.replace import rebuild
+from matcalc.terms.walk import chain, factors, is_negated
+
+_PASS_A_SIGN = (
+    "mul",
+    "matmul",
+    "hadamard",
+    "kron",
+    "transpose",
+    "sum",
+    "total",
+    "tr",
+    "diag",
+    "vec",
+    "tril",
+    "triu",
+    "sym",
+)
+_PLAIN = ("number", "ones", "eye")
+
+
+def ordered_sum(parts: Iterable[Term]) -> Term:
+    """Added terms before subtracted ones; a bare 1 or I first; then long before short."""
+
+    def place(part: Term) -> tuple[bool, bool, bool, int, bool, str]:
+        rest = coefficient_and_rest(part)[1]
+        core = build.split(rest)[1] or rest
+        turned = chain(core)[0].op == "transpose"
+        return (
+            is_negated(part),
+            rest.op not in _PLAIN,
+            core.op in _PLAIN,
+            -length(core),
+            turned,
+            leading_name(core),
+        )
+
+    return build.add(*sorted(parts, key=place))
+
+
+def negated_sum(term: Term) -> Term:
+    return ordered_sum(map(build.neg, term.args))
+
+
+def _turned_difference(term: Term, fixed: Container[Term]) -> Term | None:
+    """The negative of a product, had by turning round a difference in it."""
+    if term in fixed:
+        return None
+    if term.op == "add":
+        turnable = 2 * sum(map(is_negated, term.args)) >= len(term.args) and not is_positive(term)
+        return negated_sum(term) if turnable else None
+    if term.op in _PASS_A_SIGN:
+        for place in reversed(range(1 if term.op == "sum" else len(term.args))):
+            if turned := _turned_difference(term.args[place], fixed):
+                return rebuild(term, [*term.args[:place], turned, *term.args[place + 1 :]])
+    return None
+
+
+def without_leading_minus(product: Term, fixed: Container[Term]) -> Term:
+    """With its minus moved into a difference, if there is one that is not among the `fixed` groupings."""
+    return (is_negated(product) and _turned_difference(build.neg(product), fixed)) or product
+
+
+def with_roots_joined(product: Term) -> Term:
+    """With its square roots under one sign, as in sqrt(2/pi)."""
+    coefficient, scalars, matrix = factors(product)
+    roots = [
+        s for s in scalars if s.op == "pow" and s.args[1].op == "number" and abs(s.args[1].data) == HALF.data
+    ]
+    if not roots:
+        return product
+    over, under = [], []
+    for root in roots:
+        if root.args[1] is not HALF:
+            under.append(root.arg)
+        elif root.arg.op == "number" and coefficient.denominator % root.arg.data == 0:
+            coefficient *= root.arg.data
+            under.append(root.arg)
+        else:
+            over.append(root.arg)
+    top, bottom = build.mul(ONE, *over), build.mul(ONE, *under)
+    joined = build.sqrt(build.divide(top, bottom)) if over else build.power(bottom, number(Fraction(-1, 2)))
+    rest = [scalar for scalar in scalars if scalar not in roots]
+    return build.mul(
+        number(coefficient), *([joined, *rest] if not joined.free else [*rest, joined]), matrix or ONE
+    )
+
+
+def with_powers_joined(parts: list[Term]) -> list[Term]:
+    """Entry-wise factors, with a.^2.*b.^2 as (a.*b).^2."""
+    bases: dict[Term, list[Term]] = {}
+    for part in parts:
+        joinable = part.op == "pow" and not part.is_scalar and part.args[1].op == "number"
+        if joinable and build.is_integer(part.args[1]) and part.args[1] is not MINUS_ONE:
+            bases.setdefault(part.args[1], []).append(part)
+    for exponent, powers in bases.items():
+        if len(powers) > 1:
+            joined = build.power(build.hadamard(*(power.arg for power in powers)), exponent)
+            parts = [joined if part is powers[0] else part for part in parts if part not in powers[1:]]
+    return parts

@@ -1,0 +1,76 @@
+"""How the user wrote things: the groupings and names that a result keeps."""
+
+from collections.abc import Iterable
+
+from matcalc.simplify.algebra import Algebra, coefficient_and_rest, primitive
+from matcalc.simplify.chains import upside
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.naming import length
+from matcalc.terms.walk import chain, subterms
+
+_KEPT = (
+    "add",
+    "named",
+    "pinv",
+    "inv",
+    "det",
+    "logdet",
+    "apply",
+    "softmax",
+    "logsumexp",
+    "sym",
+    "norm",
+    "adj",
+)
+_TRIVIAL = ("ones", "eye", "zeros", "member", "named", "symbol", "number")
+_SLACK = 2  # how much longer than the normal form a grouping may be
+
+
+class Spellings:
+    """Maps a primitive normal form to a term of the user's that equals it."""
+
+    def __init__(self, algebra: Algebra) -> None:
+        self.algebra = algebra
+        self.runs: list[tuple[tuple[Term, ...], Term]] = []  # products that have a name, longest first
+        self.written: set[Term] = set()
+        self._found: dict[Term, Term] = {}
+
+    def __contains__(self, form: object) -> bool:
+        return form in self._found
+
+    def get(self, form: Term) -> Term | None:
+        return self._found.get(form)
+
+    def learn(self, sources: Iterable[Term]) -> None:
+        """The first spelling of each form stays, unless a later one is a name."""
+        mark = len(self.algebra.log)
+        for part in subterms(*sources):
+            if part.op in _KEPT and part not in self.written and not part.has("d"):
+                self.written.add(part)
+                self._learn(part)
+        self.runs.sort(key=lambda run: -len(run[0]))
+        del self.algebra.log[mark:]
+
+    def _learn(self, part: Term) -> None:
+        spelling = build.square(part) if part.op == "norm" else part
+        normal = self.algebra(spelling)
+        content, form = primitive(normal)
+        if not content or form.op in _TRIVIAL:
+            return
+        named = part.op == "named"
+        if not named and (
+            form in self._found or length(spelling) > length(form) + _SLACK * (part.op != "apply")
+        ):
+            return
+        self._keep(form, build.scale(1 / content, spelling))
+        if part.op in ("add", "named", "pinv") and not form.is_scalar:
+            content, mirror = primitive(self.algebra.flip(normal))
+            if mirror is not form and (named or mirror not in self._found):
+                self._keep(mirror, build.scale(1 / content, build.transpose(spelling)))
+
+    def _keep(self, form: Term, spelling: Term) -> None:
+        self._found[form] = spelling
+        if form.op == "matmul" and not form.is_scalar:
+            if upside(coefficient_and_rest(spelling)[1]).op in ("named", "pinv", "inv"):
+                self.runs.append((chain(form), spelling))

@@ -1,0 +1,201 @@
+"""Random well-shaped expressions, over every operator of the notation."""
+
+from fractions import Fraction
+
+from matcalc.terms import build as b
+from matcalc.terms.core import ONE, TWO, number
+from matcalc.terms.functions import FUNCTIONS
+from matcalc.terms.problem import Problem
+from matcalc.terms.walk import free_indices, symbols
+
+m, n, N = map(b.dimension, "mnN")
+SIZES = (ONE, m, n)
+SQUARE_KINDS = {"A": "general", "B": "general", "S": "symmetric", "P": "spd", "D": "diagonal", "L": "lower"}
+SQUARE_KINDS |= {"R": "upper", "Q": "orthogonal"}
+EVERYWHERE = [
+    name for name, f in FUNCTIONS.items() if f.smooth is None and "gamma" not in name and name != "tan"
+]
+KINKED = ["abs", "relu", "sign", "heaviside"]
+ON_POSITIVES = ["log", "loggamma", "digamma", "trigamma"]
+
+
+class Generator:
+    def __init__(self, random):
+        self.random, self.indices, self.names = random, [], 0
+
+    def pick(self, *options):
+        return self.random.choice(options)
+
+    def number(self):
+        return number(Fraction(self.pick(-3, -1, 1, 2, 3), self.pick(1, 1, 2)))
+
+    def leaf(self, rows, columns):
+        tag = "".join(size.name for size in (rows, columns) if size is not ONE)
+        if rows is ONE and columns is not ONE:
+            return b.transpose(self.leaf(columns, ONE))
+        if self.indices and self.random.random() < 0.5:
+            return b.member(b.symbol(f"z{tag}", (rows, columns), family=(N,)), self.pick(*self.indices))
+        if self.random.random() < 0.08:
+            return b.eye(rows) if rows is columns else b.ones(rows, columns)
+        if rows is columns is not ONE:
+            name = self.pick("A", "A", *SQUARE_KINDS)
+            return b.symbol(name + rows.name, (rows, rows), SQUARE_KINDS[name])
+        name, kind = self.pick(("x", "general"), ("x", "general"), ("y", "general"), ("p", "positive"))
+        return b.symbol(name + tag, (rows, columns), kind)
+
+    def positive(self, rows, columns, depth):
+        inner = self.term(rows, columns, depth)
+        return self.pick(
+            lambda: b.add(ONE, b.square(inner)),
+            lambda: b.apply(self.pick("exp", "sigmoid", "cosh"), inner),
+            lambda: b.add(ONE, b.apply("exp", inner)),
+            lambda: (
+                b.symbol(
+                    "p" + "".join(s.name for s in (rows, columns) if s is not ONE),
+                    (rows, columns),
+                    "positive",
+                )
+                if rows is not ONE and rows is not columns
+                else b.apply("softplus", inner)
+            ),
+        )()
+
+    def definite(self, size, depth):
+        root = self.term(size, self.pick(*SIZES), depth)
+        base = b.symbol("P" + size.name, (size, size), "spd")
+        return self.pick(base, b.add(self.pick(base, b.eye(size)), b.mul(root, b.transpose(root))))
+
+    def invertible(self, size, depth):
+        plain = b.symbol("A" + size.name, (size, size))
+        return self.pick(
+            lambda: self.definite(size, depth),
+            lambda: b.symbol(
+                (name := self.pick(*SQUARE_KINDS)) + size.name, (size, size), SQUARE_KINDS[name]
+            ),
+            lambda: b.mul(plain, self.definite(size, depth - 1)),
+            lambda: b.add(b.transpose(plain), self.term(size, size, depth)),
+        )()
+
+    def summed(self, rows, columns, depth):
+        self.indices.append(b.index("ijkl"[len(self.indices)], N))
+        body = self.term(rows, columns, depth)
+        return b.summation(body, self.indices.pop())
+
+    def over_entries(self, depth):
+        size = self.pick(m, n)
+        other = self.pick(m, n)
+        i, j = b.index("u" + size.name, size), b.index("v" + other.name, other)
+        first, second = (
+            b.entry(self.term(size, ONE, depth), i),
+            b.entry(self.term(size, other, depth - 1), i, j),
+        )
+        body = self.pick(b.mul(first, second), b.square(b.sub(first, second)), b.apply("sin", second))
+        return b.summation(b.summation(body, j), i)
+
+    def named(self, rows, columns, depth):
+        self.names += 1
+        part = b.named(f"w{self.names}", self.term(rows, columns, depth))
+        return b.hadamard(part, self.pick(part, b.apply("tanh", part), ONE))
+
+    def any_shape(self, rows, columns, depth):
+        def same():
+            return self.term(rows, columns, depth)
+
+        def product():
+            inner = self.pick(*SIZES)
+            return b.mul(self.term(rows, inner, depth), self.term(inner, columns, depth))
+
+        return [
+            *[product] * 6,
+            *[lambda: self.pick(b.add, b.sub)(same(), same())] * 3,
+            lambda: b.add(same(), self.term(ONE, ONE, depth - 1)),
+            lambda: b.mul(self.pick(self.number(), self.term(ONE, ONE, depth)), same()),
+            lambda: b.hadamard(same(), same()),
+            lambda: b.transpose(self.term(columns, rows, depth)),
+            lambda: b.apply(self.pick(*EVERYWHERE, *KINKED[:2], self.pick(*KINKED)), same()),
+            lambda: b.apply(self.pick("log", *ON_POSITIVES), self.positive(rows, columns, depth - 1)),
+            lambda: b.power(same(), self.pick(TWO, TWO, number(3))),
+            lambda: b.power(
+                self.positive(rows, columns, depth - 1), self.pick(self.number(), self.leaf(ONE, ONE))
+            ),
+            lambda: b.hadamard(same(), b.power(self.positive(rows, columns, depth - 1), number(-1))),
+            lambda: self.summed(rows, columns, depth) if len(self.indices) < 2 else same(),
+            lambda: self.named(rows, columns, depth),
+        ]
+
+    def scalars(self, depth):
+        size, other = self.pick(m, n), self.pick(*SIZES)
+
+        def kronecker():
+            joined = b.kron(
+                self.term(size, other, depth - 1), self.term(self.pick(m, n), self.pick(*SIZES), depth - 1)
+            )
+            return self.pick(b.total, b.norm, lambda k: b.total(b.apply("sin", k)))(joined)
+
+        def vectors():
+            left, right = (b.vec(self.term(size, n, depth - 1)) for _ in range(2))
+            weight = b.kron(self.term(n, n, depth - 2), self.term(size, size, depth - 2))
+            return b.mul(b.transpose(left), self.pick(ONE, weight), self.pick(right, b.apply("cos", right)))
+
+        return [
+            *[lambda: b.tr(self.term(size, size, depth))] * 3,
+            *[lambda: b.total(self.term(size, other, depth))] * 2,
+            lambda: b.square(b.norm(self.term(size, other, depth))),
+            lambda: self.pick(b.norm, b.norm, b.norm1)(self.term(size, other, depth)),
+            lambda: b.det(self.invertible(size, depth - 1)),
+            lambda: b.logdet(self.definite(size, depth - 1)),
+            lambda: b.logsumexp(self.term(size, ONE, depth)),
+            lambda: b.entry(self.term(size, other, depth), number(self.pick(0, 1)), number(0)),
+            lambda: self.over_entries(depth - 1),
+            kronecker,
+            vectors,
+        ]
+
+    def columns(self, rows, depth):
+        return [
+            lambda: b.softmax(self.term(rows, ONE, depth)),
+            lambda: b.diagonal(self.term(rows, rows, depth)),
+            lambda: b.logsumexp(self.term(rows, self.pick(m, n), depth), "rows"),
+            lambda: b.transpose(b.entry(self.term(self.pick(m, n), rows, depth), number(1))),
+        ]
+
+    def matrices(self, rows, columns, depth):
+        found = [
+            lambda: self.pick(b.tril, b.triu)(self.term(rows, columns, depth)),
+            lambda: b.softmax(self.term(rows, columns, depth), self.pick("rows", "columns")),
+        ]
+        if rows is columns:
+            found += [
+                *[lambda: b.inv(self.invertible(rows, depth - 1))] * 3,
+                lambda: self.pick(b.adj, b.pinv)(self.invertible(rows, depth - 1)),
+                lambda: b.mpow(
+                    self.invertible(rows, depth - 1), self.pick(TWO, number(3), number(-2), number(5))
+                ),
+                lambda: b.chol(self.definite(rows, depth - 1)),
+                lambda: b.sym(self.term(rows, rows, depth)),
+                *[lambda: b.diag(self.term(rows, ONE, depth))] * 2,
+            ]
+        return found
+
+    def term(self, rows, columns, depth):
+        if depth <= 0 or self.random.random() < 0.15:
+            return self.leaf(rows, columns)
+        options = self.any_shape(rows, columns, depth - 1)
+        if rows is ONE and columns is ONE:
+            options += 2 * self.scalars(depth - 1)
+        elif columns is ONE:
+            options += self.columns(rows, depth - 1)
+        elif rows is not ONE:
+            options += self.matrices(rows, columns, depth - 1)
+        return self.pick(*options)()
+
+
+def random_problem(random, scalar=True, depth=3):
+    """A problem, and a symbol of it to differentiate by."""
+    while True:
+        shape = (ONE, ONE) if scalar else (random.choice(SIZES), random.choice(SIZES))
+        term = Generator(random).term(*shape, depth)
+        found = symbols(term)
+        variables = [s for s in found if s in term.free and s.data.kind not in ("dimension", "orthogonal")]
+        if variables and not free_indices(term):
+            return Problem(term, {symbol.name: symbol for symbol in found}), random.choice(variables)
