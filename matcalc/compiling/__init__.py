@@ -1,0 +1,1 @@
+"""Terms to code: `rewriting` for stability, `lowering` to one program, `backends` to print it."""

@@ -1,0 +1,15 @@
+"""A table of kernels for each back end, and the helper functions that generated code calls."""
+
+from importlib import import_module
+
+from matcalc.compiling.backends.table import Backend
+from matcalc.errors import MatcalcError
+
+NAMES = ("scipy", "numpy", "jax", "torch")
+
+
+def backend_named(name: str) -> Backend:
+    if name not in NAMES:
+        raise MatcalcError(f"there is no back end {name!r}: choose from {', '.join(NAMES)}")
+    backend: Backend = import_module(f"{__name__}.{name}_kernels").BACKEND
+    return backend

@@ -1,0 +1,102 @@
+"""The kernels that NumPy, JAX and PyTorch spell alike, given the name of the module."""
+
+from fractions import Fraction
+
+from matcalc.compiling.backends.table import Code, Kernel, Level, Site, template
+from matcalc.terms.core import ONE
+from matcalc.terms.functions import Call
+
+
+def _number(site: Site) -> Code:
+    value: Fraction = site.node.data
+    level = Level.UNARY if value < 0 else Level.ATOM
+    if value.denominator == 1 and abs(value) < 2**31:
+        return Code(str(value), level)
+    if len(str(float(value))) > 12 and max(abs(value.numerator), value.denominator) < 1000:
+        return Code(f"{value.numerator} / {value.denominator}", Level.PRODUCT)
+    return Code(repr(float(value)), level)
+
+
+def _expand(site: Site) -> Code:
+    places = ", ".join("None" if n is ONE else ":" for n in site.node.shape)
+    return Code(f"{site.args[0]:.}[{places}]")
+
+
+def _take(site: Site) -> Code:
+    axis, place = site.node.data
+    return Code(f"{site.args[0]:.}[{':, ' * axis}{place}]")
+
+
+def _multiply(site: Site) -> Code:
+    a, b = site.args
+    if a.text.startswith("1 / ") and site.node.args[0].op == "number":
+        return Code(f"{b:*} / {a.text[4:]}", Level.PRODUCT)
+    if site.node.args[0] is site.node.args[1] and a.level == Level.ATOM and not a.text.isidentifier():
+        return Code(f"{a:.} ** 2", Level.UNARY)
+    return Code(f"{a:*} * {b:-}", Level.PRODUCT)
+
+
+def _diagonal(site: Site) -> Code:
+    node = site.node
+    return Code(f"{site.args[0]:.}.diagonal({'' if node.rank == 1 else '0, {}, {}'.format(*node.data)})")
+
+
+def _sum(site: Site) -> Code:
+    return template("{0:.}.sum({axis})" if site.node.shape else "{0:.}.sum()")(site)
+
+
+def called(call: Call, x: Code, modules: dict[str, str], constant: str = "{}") -> Code:
+    """A call of functions.FUNCTIONS, with its module under the name that generated code has for it."""
+    module, _, name = str(call[0]).rpartition(".")
+    args = (
+        x.text if arg == "x" else constant.format(arg) if isinstance(arg, float) else arg for arg in call[1:]
+    )
+    return Code(f"{modules[module]}.{name}({', '.join(map(str, args))})")
+
+
+def kernels(xp: str, permute: str = "transpose") -> dict[str, Kernel]:
+    def transposed(site: Site) -> Code:
+        (a,) = site.args
+        return a.turned if site.node.rank == 2 else Code(f"{a:.}.{permute}{site.node.data}")
+
+    def powers(site: Site) -> Code:
+        exponent, indices = site.node.data
+        text = f"{xp}.linalg.matrix_power({site.args[0]}, {site.integer(exponent)})"
+        for index in reversed(indices):
+            text = f"{xp}.stack([{text} for {site.integer(index)} in range({site.integer(index.arg)})])"
+        return Code(text)
+
+    return {
+        "number": _number,
+        "pi": template("math.pi"),
+        "size": lambda site: site.integer(site.node.data),
+        "transposed": transposed,
+        "expand": _expand,
+        "take": _take,
+        "diagonal": _diagonal,
+        "reshape": template("{0:.}.reshape({shape})"),
+        "add": template("{0} + {1:@}", Level.SUM),
+        "subtract": template("{0} - {1:@}", Level.SUM),
+        "multiply": _multiply,
+        "divide": template("{0:*} / {1:-}", Level.PRODUCT),
+        "negative": template("-{0:-}", Level.UNARY),
+        "power": template("{0:.} ** {1:.}", Level.UNARY),
+        "sum": _sum,
+        "product": template("{0:.}.prod({axis})"),
+        "max": template(xp + ".amax({0}, {axis})"),
+        "dot": template("{0:-} @ {1:-}", Level.MATMUL),
+        "gram": lambda site: Code(f"{site.args[0].turned} @ {site.args[0]:-}", Level.MATMUL),
+        "outer": template(xp + ".outer({0}, {1})"),
+        "inner": template("({0:*} * {1:-}).sum()"),
+        "einsum": template(xp + '.einsum("{data}", {0}, {1})'),
+        "tril": template(xp + ".tril({0})"),
+        "triu": template(xp + ".triu({0})"),
+        "powers": powers,
+        "after": lambda site: site.args[0],
+        "cholesky": template(xp + ".linalg.cholesky({0})"),
+        "solve": template(xp + ".linalg.solve({0}, {1})"),
+        "inverse": template(xp + ".linalg.inv({0})"),
+        "det": template(xp + ".linalg.det({0})"),
+        "logdet": template(f"log_determinant({xp}, {{0}})"),
+        "logabsdet": template(xp + ".linalg.slogdet({0})[1]"),
+    }

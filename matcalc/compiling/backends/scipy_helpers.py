@@ -1,0 +1,131 @@
+"""Helpers for generated SciPy code. Stand-alone source holds a copy of each that it calls.
+
+LAPACK reads a matrix by columns, so these take and return arrays that lie that way, and copy any others.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from matcalc.compiling.backends.portable_helpers import Array
+
+
+def into(place: int, ufunc: np.ufunc, *operands: Array) -> Array:
+    """Compute into one of the operands, which is not needed again."""
+    return ufunc(*operands, out=operands[place])
+
+
+def mirrored(a: Array) -> Array:
+    """The symmetric matrix whose lower triangle `a` holds above zeros. It is overwritten."""
+    n = len(a)
+    if n <= 256:
+        whole = a + a.T
+        whole.flat[:: n + 1] = a.diagonal()
+        return whole.T
+    for start in range(0, n, 128):
+        stop = start + 128
+        a[start:stop, start:stop] = mirrored(a[start:stop, start:stop])
+        a[start:stop, stop:] = a[stop:, start:stop].T
+    return a
+
+
+def cholesky_factor(a: Array, name: str, overwrite: bool = False) -> Array:
+    lower, info = lapack.dpotrf(a, 1, 1, overwrite)
+    if info:
+        raise ValueError(f"{name} is not positive definite")
+    return lower
+
+
+def cholesky_inverse(lower: Array, name: str) -> Array:
+    if len(lower) <= 64:  # potri wakes threads however small the matrix is
+        half, info = lapack.dtrtri(lower, 1)
+        whole = blas.dgemm(1.0, half, half, 0.0, None, 1)
+    else:
+        half, info = lapack.dpotri(lower, 1)
+        whole = mirrored(half)
+    if info:
+        raise ValueError(f"{name} is singular")
+    return whole
+
+
+def triangular_solve(a: Array, b: Array, lower: bool, transposed: bool, name: str) -> Array:
+    x, info = lapack.dtrtrs(a, b, lower, transposed)
+    if info:
+        raise ValueError(f"{name} is singular")
+    return x
+
+
+def triangular_inverse(a: Array, lower: bool, name: str) -> Array:
+    inverse, info = lapack.dtrtri(a, lower)
+    if info:
+        raise ValueError(f"{name} is singular")
+    return inverse
+
+
+def lu_solve(factors: Any, b: Array, transposed: bool, name: str) -> Array:
+    lu, pivots, info = factors
+    if info:
+        raise ValueError(f"{name} is singular")
+    return lapack.dgetrs(lu, pivots, b, transposed)[0]
+
+
+def lu_inverse(factors: Any, name: str) -> Array:
+    lu, pivots, info = factors
+    if info:
+        raise ValueError(f"{name} is singular")
+    return lapack.dgetri(lu, pivots, 64 * len(lu))[0]
+
+
+def lu_determinant(factors: Any) -> tuple[float, Array]:
+    """Its sign, and the logarithm of its size."""
+    lu, pivots, info = factors
+    if info:
+        return 1.0, np.float64(-np.inf)
+    diagonal = lu.diagonal()
+    flips = np.count_nonzero((pivots != np.arange(len(lu))) ^ (diagonal < 0))
+    return -1.0 if flips % 2 else 1.0, np.add.reduce(np.log(abs(diagonal)))
+
+
+def lu_det(factors: Any) -> Array:
+    sign, size = lu_determinant(factors)
+    return sign * np.exp(size)
+
+
+def lu_logdet(factors: Any) -> Array:
+    sign, size = lu_determinant(factors)
+    return size + np.log(sign)
+
+
+def add_to_diagonal(out: Array, values: Array) -> Array:
+    if out.flags.forc:
+        out.ravel("K")[:: len(out) + 1] += values
+    else:
+        out.flat[:: len(out) + 1] += values
+    return out
+
+
+def softmax_of_vector(z: Array) -> Array:
+    shares = np.exp(z - z[z.argmax()])
+    return blas.dscal(1 / blas.dasum(shares), shares)
+
+
+def logsumexp_of_vector(z: Array) -> Array:
+    top = z[z.argmax()]
+    return top + np.log(blas.dasum(np.exp(z - top))) if abs(top) < np.inf else top
+
+
+def sigmoid(z: Array) -> Array:
+    """Twice as fast as expit on a long array, since exp has vector instructions."""
+    e = np.negative(z)
+    np.exp(np.minimum(e, 709.0, out=e), e)
+    e += 1.0
+    return np.reciprocal(e, e)
+
+
+def softplus(z: Array) -> Array:
+    """Five times as fast as logaddexp on a long array."""
+    e = np.abs(z)
+    np.log1p(np.exp(np.negative(e, e), e), e)
+    e += np.maximum(z, 0.0)
+    return e

@@ -1,0 +1,85 @@
+"""What a back end is: a kernel for each operation of the program, which prints it as an expression."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from matcalc.compiling.program import Node
+from matcalc.terms.core import Term
+
+
+class Level(IntEnum):
+    """How tightly an expression binds."""
+
+    SUM = 0
+    MATMUL = 1
+    PRODUCT = 2
+    UNARY = 3
+    ATOM = 4
+
+
+_LEVELS = {"": Level.SUM, "@": Level.MATMUL, "*": Level.PRODUCT, "-": Level.UNARY, ".": Level.ATOM}
+
+
+@dataclass(slots=True)
+class Code:
+    """An expression. In a template, {0:*} brackets it unless it can be a factor, {0:.} unless it is an atom."""
+
+    text: str
+    level: Level = Level.ATOM
+    fortran: bool = False  # it should lie in memory by columns; being wrong costs time and nothing else
+    owned: bool = False  # nothing else reads it, so it may be overwritten
+    form: Any = None  # how a kernel made it, so that the next kernel can take it in
+
+    def __format__(self, spec: str) -> str:
+        return self.text if self.level >= _LEVELS[spec] else f"({self.text})"
+
+    @property
+    def turned(self) -> "Code":
+        """The transpose of a matrix."""
+        undone = self.level == Level.ATOM and self.text.endswith(".T")
+        text = self.text[:-2] if undone else f"{self:.}.T"
+        return replace(self, text=text, level=Level.ATOM, fortran=not self.fortran, form=None)
+
+
+class Site(NamedTuple):
+    """One use of a kernel."""
+
+    node: Node
+    args: Sequence[Code]
+    integer: Callable[[Term], Code]  # prints a size, or a polynomial in sizes and indices
+    count: Callable[[Node], int]  # the entries of a node, or of one block of it
+
+    def shape(self, sizes: Sequence[Term] | None = None) -> str:
+        texts = [self.integer(n).text for n in (self.node.shape if sizes is None else sizes)]
+        return texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
+
+
+Kernel = Callable[[Site], Code]
+
+
+def template(text: str, level: Level = Level.ATOM) -> Kernel:
+    """A kernel whose text has {0}, {1} for the operands, {data}, {shape}, and {axis} for a reduction's axes."""
+
+    def kernel(site: Site) -> Code:
+        data = site.node.data
+        extra = {"shape": site.shape()} if "{shape" in text else {}
+        if "{axis" in text:
+            extra["axis"] = str(data[0] if len(data) == 1 else data)
+        return Code(text.format(*site.args, data=data, **extra), level)
+
+    return kernel
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    kernels: Mapping[str, Kernel]
+    helpers: tuple[str, ...]  # the modules NAME_helpers whose functions its kernels call
+    imports: Mapping[str, str]  # the statement that gives each module name that its kernels use
+    fits: str = "type({0}) is ndarray and {0}.dtype is float64"  # whether an argument needs no conversion
+    like: str | None = None  # if its arrays are traced, the variable that holds the inputs' dtype and device
+    blas: bool = False  # it calls BLAS itself
+    fills: bool = False  # it can write into an array
+    factors: bool = False  # it can solve from a factorisation

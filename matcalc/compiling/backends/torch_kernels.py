@@ -1,0 +1,70 @@
+"""PyTorch. Nothing is written in place, so the result works under autograd."""
+
+from matcalc.compiling.backends import common
+from matcalc.compiling.backends.table import Backend, Code, Kernel, Site, template
+from matcalc.terms.functions import FUNCTIONS, Call
+
+_MODULES = {"torch": "torch", "torch.special": "torch.special"}
+
+
+def _call(site: Site) -> Code:
+    name, *constants = site.node.data
+    own: Call = (f"torch.{name}", *constants, "x")
+    call = FUNCTIONS[name].torch if name in FUNCTIONS else own
+    return common.called(call, site.args[0], _MODULES, "torch.tensor({}, **like)")
+
+
+def _eye(site: Site) -> str:
+    return f"torch.eye({site.integer(site.node.shape[-1])}, **like)"
+
+
+def _solving(text: str) -> Kernel:
+    """PyTorch's solvers take only matrices on the right."""
+
+    def kernel(site: Site) -> Code:
+        a, b = site.args
+        _, triangle, transposed = site.node.data
+        right = b.text if site.node.rank == 2 else f"{b:.}[:, None]"
+        upper = (triangle == "upper") ^ transposed
+        solved = text.format(a, right, a=a.turned if transposed else a, upper=upper, transposed=transposed)
+        return Code(solved if site.node.rank == 2 else f"{solved}[:, 0]")
+
+    return kernel
+
+
+KERNELS: dict[str, Kernel] = common.kernels("torch", permute="permute") | {
+    "scalar": template("torch.tensor({0}, **like)"),
+    "copy": template("{0:.}.clone()"),
+    "broadcast": template("torch.zeros({shape}, **like).add({0})"),
+    "eye": lambda site: Code(_eye(site)),
+    "unit": template("(torch.arange({shape}) == {data}).to(**like)"),
+    "arange": template("torch.arange({shape}, **like)"),
+    "call": _call,
+    "softmax": template("torch.softmax({0}, {axis})"),
+    "logsumexp": template("torch.logsumexp({0}, {axis})"),
+    "adjugate": lambda site: Code(f"traced_adjugate(torch, {site.args[0]}, {_eye(site)})"),
+    "qr": template("triangular_root(torch, {0}, {data})"),
+    "qr_joined": template("joined_roots(torch, {0}, {1})"),
+    "cholesky_solve": _solving("torch.cholesky_solve({1}, {0})"),
+    "cholesky_inverse": template("torch.cholesky_inverse({0})"),
+    "triangular_solve": _solving("torch.linalg.solve_triangular({a}, {1}, upper={upper})"),
+    "triangular_inverse": lambda site: Code(
+        f"torch.linalg.solve_triangular({site.args[0]}, {_eye(site)}, upper={site.node.data[1] == 'upper'})"
+    ),
+    "lu": template("torch.linalg.lu_factor_ex({0})[:2]"),
+    "lu_solve": _solving("torch.linalg.lu_solve(*{0}, {1}, adjoint={transposed})"),
+    "lu_inverse": lambda site: Code(f"torch.linalg.lu_solve(*{site.args[0]}, {_eye(site)})"),
+    "lu_det": template("signed_pivots(torch, *{0}, 1).prod()"),
+    "lu_logdet": template("log_product(torch, signed_pivots(torch, *{0}, 1))"),
+    "lu_logabsdet": template("{0}[0].diagonal().abs().log().sum()"),
+}
+IMPORTS = {"math": "import math", "np": "import numpy as np", "torch": "import torch"}
+BACKEND = Backend(
+    "torch",
+    KERNELS,
+    ("torch", "portable"),
+    IMPORTS,
+    fits='isinstance({0}, torch.Tensor) and {0}.dtype is like["dtype"] and {0}.device == like["device"]',
+    like="like",
+    factors=True,
+)

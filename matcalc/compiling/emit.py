@@ -1,0 +1,164 @@
+"""Printing a program as Python statements. A value that is used once stays inside the expression that uses it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from matcalc.compiling.backends.table import Code, Site
+from matcalc.compiling.blocks import JOINS, Loop, schedule
+from matcalc.compiling.job import Layout
+from matcalc.compiling.plan import Plan, Setting
+from matcalc.compiling.program import VIEWS, Node
+from matcalc.compiling.signature import Signature
+from matcalc.terms.core import Term
+
+_LONGEST = 56  # characters of an expression that stays inside another
+_LONGEST_FUSED = 400
+_FREE = ("number", "pi", "size", "argument")
+_ALIASES = VIEWS | {"load", "after"}  # these may share memory with their operand
+
+
+def indented(lines: Sequence[str], depth: int = 1) -> list[str]:
+    return ["    " * depth + line if line else line for line in lines]
+
+
+class Emitter:
+    def __init__(self, plan: Plan, signature: Signature, setting: Setting) -> None:
+        self._plan, self._signature, self._setting = plan, signature, setting
+        self.names = signature.names.copy()
+        self._integers = dict(signature.inner)
+        self.once: list[str] = []
+        self.each_call: list[str] = []
+        self._codes: dict[Node, Code] = {}
+        self._loop: Loop | None = None
+        steps = schedule(plan.program, plan.checks + plan.results, blocked=not signature.backend.like)
+        self._uses = self._count_uses(steps, plan.results)
+        for step in steps:
+            lines = self.once if step.static else self.each_call
+            if isinstance(step, Loop):
+                self._pass(step, lines)
+            else:
+                self._step(step, lines)
+        self.each_call.append(f"return {self._returned(signature.job.layout)}")
+        self.read_each_call = self._arguments_read(steps)
+
+    def _arguments_read(self, steps: Sequence[Node | Loop]) -> list[Term]:
+        found = {}
+        for step in steps:
+            for node in (
+                () if step.static else [*step.sliced, *step.fixed] if isinstance(step, Loop) else step.args
+            ):
+                while node.op in _ALIASES:
+                    node = node.args[0]
+                if node.op == "argument":
+                    found[node.data] = None
+        return list(found)
+
+    def _count_uses(self, steps: Sequence[Node | Loop], results: Sequence[Node]) -> Counter[Node]:
+        """More than one use, for every node that needs a name."""
+        uses = Counter(results)
+        uses.update(node for node in results if node.static)
+        for step in reversed(steps):
+            if isinstance(step, Loop):
+                uses.update(2 * (step.sliced + step.fixed))
+                continue
+            # A view is repeated rather than named, and so uses its operand as often as it is used itself.
+            repeats = step.op in ("gram", "after", "check", "powers") or (
+                step.op == "transposed" and uses[step] > 1
+            )
+            for arg in step.args:
+                uses[arg] += 2 if repeats or arg.static != step.static else 1
+        return uses
+
+    def _integer(self, term: Term) -> Code:
+        if self._loop and term is self._loop.size:
+            return Code("rows")
+        for index in sorted(term.free - self._integers.keys(), key=lambda index: index.name):
+            self._integers[index] = self.names.claim(index.name)
+        return self._signature.integer(term, self._integers)
+
+    def _count(self, node: Node) -> int:
+        loop = self._loop
+        if loop and loop.size in node.shape:
+            rows = self._plan.program.extent(loop.size)
+            return node.count // rows * min(rows, loop.rows)
+        return node.count
+
+    def _step(self, node: Node, lines: list[str]) -> None:
+        if node.op == "argument":
+            self._codes[node] = Code(
+                self._signature.inner[node.data], fortran=node.data in self._setting.fortran
+            )
+            return
+        args = [self._codes[arg] for arg in node.args]
+        code = self._signature.backend.kernels[node.op](Site(node, args, self._integer, self._count))
+        if node.op == "check":
+            lines.append(code.text)
+            return
+        owned = node.op not in _ALIASES or (node.op in ("transposed", "reshape") and args[0].owned)
+        shared = self._uses[node] > 1
+        code = replace(code, owned=owned and not shared and bool(node.shape))
+        if node.op == "load":
+            code.fortran = args[0].fortran
+        trivial = (
+            node.op in _FREE
+            or code.text.removesuffix(".T").isidentifier()
+            or (node.plain and len(code.text) < 4)
+        )
+        long = len(code.text) > (_LONGEST_FUSED if code.form else _LONGEST)
+        if not trivial and (shared or long or (node.name and not self._signature.backend.blas)):
+            name = (
+                self.names.claim(node.name)
+                if node.name
+                else self.names.numbered("L" if node.op == "cholesky" else "t")
+            )
+            lines.append(f"{name} = {code}")
+            code = Code(name, fortran=code.fortran, owned=code.owned)
+        elif shared:
+            code = replace(code, form=None)
+        self._codes[node] = code
+
+    def _pass(self, loop: Loop, lines: list[str]) -> None:
+        outer, outer_uses = self._codes, self._uses
+        self._codes, self._uses, self._loop = dict(outer), self._count_uses(loop.body, loop.sums), loop
+        for node in loop.body:  # in here, nothing is computed once and kept
+            self._uses[node] -= sum(node in user.args and node.static != user.static for user in loop.body)
+        parameters, data, body = [], [], []
+        for node in loop.sliced:
+            code, axis = outer[node], node.shape.index(loop.size)
+            name = (
+                code.text
+                if code.text.isidentifier() and code.text not in parameters
+                else self.names.numbered("t")
+            )
+            parameters.append(name)
+            data.append(f"{code:.}.swapaxes(0, {axis})" if axis else code.text)
+            self._codes[node] = Code(
+                f"{name}.swapaxes(0, {axis})" if axis else name, fortran=code.fortran and node.rank == 2
+            )
+        for node in loop.body:
+            self._step(node, body)
+        if any(node.op == "broadcast" for node in loop.body):
+            body.insert(0, f"rows = len({parameters[0]})")
+        body.append(f"return [{', '.join(self._codes[node].text for node in loop.sums)}]")
+        layouts = [self._codes[node].fortran for node in loop.sums]
+        self._codes, self._uses, self._loop = outer, outer_uses, None
+        for node, fortran in zip(loop.sums, layouts, strict=True):
+            owned = outer_uses[node] == 1 and bool(node.shape)
+            outer[node] = Code(self.names.numbered("sum"), fortran=fortran, owned=owned)
+        joins = [JOINS[node.op] for node in loop.sums]
+        options = f", joins=[{', '.join(joins)}]" if set(joins) != {"np.add"} else ""
+        function, over = (
+            self.names.numbered("block"),
+            "over_chunks" if self._setting.remote else "over_blocks",
+        )
+        totals = ", ".join(outer[node].text for node in loop.sums)
+        lines += ["", f"def {function}({', '.join(parameters)}):", *indented(body), ""]
+        lines.append(f"[{totals}] = {over}({function}, {loop.rows}, {', '.join(data)}{options})")
+
+    def _returned(self, layout: Layout) -> str:
+        if isinstance(layout, int):
+            return self._codes[self._plan.results[layout]].text
+        if isinstance(layout, list):
+            return f"({', '.join(map(self._returned, layout))}{',' * (len(layout) == 1)})"
+        return "{" + ", ".join(f"{key!r}: {self._returned(part)}" for key, part in layout.items()) + "}"

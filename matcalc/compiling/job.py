@@ -1,0 +1,131 @@
+"""What is to be compiled: the results, the function's parameters, and the assumptions to check."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+from matcalc.errors import MatcalcError
+from matcalc.steps import Assumption, Working
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.problem import Problem
+from matcalc.terms.properties import kind
+from matcalc.terms.replace import substitute
+from matcalc.terms.text import declaration
+from matcalc.terms.walk import bare, free_indices, fresh, names, subterms, symbols
+
+Purpose = Literal["estimator", "derivative", "formula"]
+
+
+class Output(NamedTuple):
+    term: Term
+    stacked: tuple[Term, ...]  # the free indices, in the order of the result's first axes
+    unknown: Term | None = None  # the symbol, or its inverse, that later outputs know by this value
+
+
+# Where the outputs go in what the function returns: the place of one, or a container of layouts.
+Layout = int | list["Layout"] | dict[object, "Layout"]
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    parameters: tuple[Term, ...]  # variables and dimensions; a dimension that a shape gives is not passed
+    outputs: tuple[Output, ...]
+    layout: Layout
+    purpose: Purpose
+    assumptions: tuple[Assumption, ...] = ()
+
+
+def _differentials_as_symbols(terms: Sequence[Term]) -> list[Term]:
+    """d(x) becomes a variable dx."""
+    taken, changes = names(*terms), {}
+    for part in subterms(*terms):
+        if part.op == "d" and bare(part.arg).op in ("symbol", "member"):
+            inner = bare(part.arg)
+            symbol = inner if inner.op == "symbol" else inner.arg
+            whole = build.d(symbol)
+            if whole not in changes:
+                name = fresh([f"d{symbol.name}"], taken)
+                changes[whole] = build.symbol(name, symbol.shape, kind(whole), symbol.data.family)  # type: ignore[arg-type]
+            changes[part] = (
+                changes[whole] if inner is symbol else build.member(changes[whole], *inner.args[1:])
+            )
+    return [substitute(term, changes) for term in terms] if changes else list(terms)
+
+
+def _parameters(declared: Mapping[str, Term], terms: Sequence[Term]) -> list[Term]:
+    return list(dict.fromkeys([*declared.values(), *symbols(*terms, *declared.values())]))
+
+
+def of_problem(problem: Problem) -> Job:
+    (term,) = _differentials_as_symbols([problem.term])
+    output = Output(term, tuple(free_indices(term)))
+    return Job(problem.name, tuple(_parameters(problem.symbols, [term])), (output,), 0, "formula")
+
+
+def _unknown(variable: Term) -> Term | None:
+    """The symbol, or inverse of a symbol, that has a value once the variable has one."""
+    variable = bare(variable)
+    if variable.op == "inv":
+        inner = _unknown(variable.arg)
+        return inner and build.inv(inner)
+    if variable.op in ("member", "entry"):
+        places = variable.args[1:]
+        whole = all(place.op == "index" for place in places) and len(set(places)) == len(places)
+        return variable.arg if whole and variable.arg.op == "symbol" else None
+    return variable if variable.op == "symbol" else None
+
+
+def of_working(working: Working) -> Job:
+    terms = _differentials_as_symbols(list(working.results.values()))
+    outputs = []
+    for key, term in zip(working.results, terms, strict=True):
+        variable = working.wrt.get(key)
+        own = [part for part in subterms(variable) if part in free_indices(variable)] if variable else []
+        unknown = _unknown(variable) if variable and working.is_optimum else None
+        outputs.append(Output(term, tuple(dict.fromkeys([*own, *free_indices(term)])), unknown))
+    solved = {symbols(output.unknown)[0] for output in outputs if output.unknown}
+    parameters = [symbol for symbol in _parameters(working.problem.symbols, terms) if symbol not in solved]
+    layout: Layout = {key: place for place, key in enumerate(working.results)} if working.several else 0
+    if not working.is_optimum:
+        return Job(working.task, tuple(parameters), tuple(outputs), layout, "derivative")
+    known = {*parameters, *solved}
+    checkable = tuple(
+        a for a in working.assumptions if known.issuperset(symbols(a.term)) and not a.term.has("d")
+    )
+    return Job("optimum", tuple(parameters), tuple(outputs), layout, "estimator", checkable)
+
+
+def _shifted(layout: Layout, by: int) -> Layout:
+    if isinstance(layout, int):
+        return layout + by
+    if isinstance(layout, list):
+        return [_shifted(part, by) for part in layout]
+    return {key: _shifted(part, by) for key, part in layout.items()}
+
+
+def combined(jobs: Sequence[Job], keys: Sequence[object] | None = None) -> Job:
+    """One function for several jobs, which returns a tuple, or a dict with these keys."""
+    if not jobs:
+        raise MatcalcError("there is nothing to compile")
+    parameters: dict[str, Term] = {}
+    outputs: list[Output] = []
+    layouts = []
+    for job in jobs:
+        for symbol in job.parameters:
+            if (other := parameters.setdefault(symbol.name, symbol)) is not symbol:
+                raise MatcalcError(
+                    f"{symbol.name} has two meanings: {declaration(other)} and {declaration(symbol)}"
+                )
+        layouts.append(_shifted(job.layout, len(outputs)))
+        outputs += job.outputs
+    for output in outputs:
+        if output.unknown and (symbol := symbols(output.unknown)[0]).name in parameters:
+            raise MatcalcError(
+                f"{symbol.name} is both an unknown and an argument: compile the optimum by itself"
+            )
+    purpose = next(p for p in get_args(Purpose) if any(job.purpose == p for job in jobs))
+    layout: Layout = layouts if keys is None else dict(zip(keys, layouts, strict=True))
+    assumptions = tuple(assumption for job in jobs for assumption in job.assumptions)
+    return Job("evaluate", tuple(parameters.values()), tuple(outputs), layout, purpose, assumptions)

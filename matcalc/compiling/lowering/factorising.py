@@ -1,0 +1,80 @@
+"""Which factorisation a matrix gets: the cheapest that what is known about it allows."""
+
+from collections.abc import Callable
+from math import prod
+
+from matcalc.compiling.lowering.inverses import Factorisation
+from matcalc.compiling.lowering.products import axes
+from matcalc.compiling.lowering.tensors import COLUMN, ROW, Label, Tensor, dense
+from matcalc.compiling.program import MULTIPLY_ADD, Node, Program
+from matcalc.compiling.rewriting.squares import Root, roots
+from matcalc.terms.core import Term
+from matcalc.terms.properties import is_lower, is_semidefinite, is_upper
+from matcalc.terms.text import brief
+from matcalc.terms.walk import bare, free_indices
+
+
+class Factoriser:
+    def __init__(self, program: Program, value: Callable[[Term], Tensor], reusable: bool, grams: set[Term]):
+        self._program, self._value, self._reusable = program, value, reusable
+        self._grams = {bare(gram) for gram in grams}
+        self._done: dict[tuple[Term, bool], Factorisation] = {}
+
+    def matrix(self, term: Term) -> Node:
+        """The value, with its rows and columns as the last axes."""
+        return dense(self._program, self._value(term), axes(term))
+
+    def cholesky(self, term: Term) -> Node:
+        matrix = self.matrix(term)
+        work = MULTIPLY_ADD * matrix.count * self._program.extent(term.rows) / 3
+        made = self._program.node("cholesky", (matrix,), matrix.shape, brief(bare(term)), work)
+        made.triangle = "lower"
+        return made
+
+    def gram_root(self, term: Term) -> Node | None:
+        """The upper triangular R with R'*R equal to the term, from its roots and never from the term."""
+        found = roots(bare(term))
+        if not found:
+            return None
+        made, *others = (self._triangle(root, term) for root in found)
+        for other in others:
+            made = self._program.node("qr_joined", (made, other), made.shape)
+        made.triangle = "upper"
+        return made
+
+    def _triangle(self, root: Root, gram: Term) -> Node:
+        program, kept = self._program, {index: index.arg for index in free_indices(gram)}
+        own = axes(root.matrix)
+        rows: dict[Label, Term] = {index: index.arg for index in root.over}
+        rows |= {ROW: own[ROW]} if ROW in own else {}
+        stack = dense(program, self._value(root.matrix), {**kept, **rows, COLUMN: gram.rows})
+        work = 4 * MULTIPLY_ADD * prod([stack.count, program.extent(gram.rows)])
+        return program.node("qr", (stack,), tuple(axes(gram).values()), len(rows), work)
+
+    def of(self, term: Term, general: bool = False) -> Factorisation:
+        """`general` asks for one that a singular matrix has too."""
+        key = (bare(term), general)
+        if key not in self._done:
+            self._done[key] = found = self._factorise(term, general)
+            self._program.commit(found.factor)
+        return self._done[key]
+
+    def _factorise(self, term: Term, general: bool) -> Factorisation:
+        program, batch, text = self._program, tuple(free_indices(term)), brief(bare(term))
+        reusable = self._reusable and not batch
+        if bare(term) in self._grams and not general and (upper := self.gram_root(term)):
+            lower = program.transposed(upper, (*range(len(batch)), len(batch) + 1, len(batch)))
+            return Factorisation(program, "cholesky", None, lower, batch, reusable, text)
+        matrix = self.matrix(term)
+        if is_lower(term) or is_upper(term):
+            if matrix.triangle is None and not batch:  # diagonal, and so either
+                matrix.triangle = "lower" if is_lower(term) else "upper"
+            return Factorisation(program, "triangular", matrix, matrix, batch, reusable, text)
+        if is_semidefinite(term) and not general:
+            lower = self.cholesky(term)
+            checked = matrix if reusable else program.node("after", (matrix, lower), matrix.shape, work=0)
+            checked.symmetric = matrix.symmetric
+            return Factorisation(program, "cholesky", checked, lower, batch, reusable, text)
+        work = MULTIPLY_ADD * matrix.count * program.extent(term.rows) / 1.5
+        factor = program.node("lu", (matrix,), matrix.shape, work=work) if reusable else matrix
+        return Factorisation(program, "lu", matrix, factor, batch, reusable, text)

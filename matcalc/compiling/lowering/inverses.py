@@ -1,0 +1,98 @@
+"""One factorisation of each matrix, which serves its solves, its inverse and its determinant."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from matcalc.compiling.lowering.tensors import COLUMN, ROW, Label, Labels, Tensor, aligned
+from matcalc.compiling.program import MULTIPLY_ADD, READ, Node, Program
+
+Method = Literal["triangular", "cholesky", "lu"]
+_SOLVE = 1.5 * MULTIPLY_ADD  # LAPACK's solves and inverses run below the speed of a product
+_INVERSION = {"triangular": 0.3, "cholesky": 0.5, "lu": 1.0}  # multiply-adds, over n^3
+
+
+@dataclass(frozen=True)
+class Factorisation:
+    program: Program
+    method: Method
+    matrix: Node | None  # with its rows and columns last; None where only the factor keeps its digits
+    factor: Node  # a triangular matrix; for "lu", whatever the back end's routine returns
+    batch: Labels
+    reusable: bool  # whether the back end can solve from a factor
+    text: str  # the matrix, for a message
+
+    @property
+    def order(self) -> int:
+        return self.program.extent(self.factor.shape[-1])
+
+    def inverse(self) -> Node:
+        program, shape, work = self.program, self.factor.shape, _SOLVE * self.factor.count * self.order
+        if self.reusable:
+            data = (self.text, self.factor.triangle)
+            made = program.node(
+                f"{self.method}_inverse", (self.factor,), shape, data, work * _INVERSION[self.method]
+            )
+        elif self.matrix:
+            made = program.node("inverse", (self.matrix,), shape, self.text, work)
+        else:
+            half = program.node("inverse", (self.factor,), shape, self.text, work)
+            swap = (*range(len(self.batch)), half.rank - 1, half.rank - 2)
+            made = program.dot(program.transposed(half, swap), half)
+        made.symmetric |= self.method == "cholesky" and not self.batch
+        made.triangle = self.factor.triangle if self.method == "triangular" else None
+        return made
+
+    def solve_work(self, count: int) -> float:
+        """For a right side with this many entries."""
+        work = _SOLVE * self.order * count * (0.5 if self.method == "triangular" else 1)
+        return work + 2 * READ * self.factor.count + (0 if self.reusable else _SOLVE * self.order**3 / 2)
+
+    def solve(self, right: Node, transposed: bool) -> Node:
+        program, work = self.program, self.solve_work(right.count)
+
+        def step(op: str, matrix: Node, right: Node, *data: object) -> Node:
+            return program.node(op, (matrix, right), right.shape, (self.text, *data), work)
+
+        if self.reusable:
+            flipped = transposed and self.method != "cholesky" and not (self.matrix and self.matrix.symmetric)
+            return step(f"{self.method}_solve", self.factor, right, self.factor.triangle, flipped)
+        if self.matrix:
+            return step("solve", program.transposed(self.matrix) if transposed else self.matrix, right)
+        return step("solve", program.transposed(self.factor), step("solve", self.factor, right))
+
+    def determinant(self, op: Literal["det", "logdet", "logabsdet"]) -> Tensor:
+        program, batch, last = self.program, self.factor.shape[:-2], len(self.batch)
+        if self.method == "lu":
+            return Tensor(
+                program.node(f"lu_{op}" if self.reusable else op, (self.factor,), batch), self.batch
+            )
+        pivots = program.diagonal(self.factor, last, last + 1)
+        if op == "det":
+            return Tensor(program.reduce("product", pivots, (last,)), self.batch)
+        sizes = pivots if self.method == "cholesky" else program.call("abs", pivots)
+        total = program.reduce("sum", program.call("log", sizes), (last,))
+        if self.method == "cholesky":
+            total = program.multiply(program.number(2), total)
+        elif op == "logdet":  # not a number, if the determinant is negative
+            sign = program.reduce("product", program.call("sign", pivots), (last,))
+            total = program.entrywise("add", total, program.call("log", sign))
+        return Tensor(total, self.batch)
+
+    def explicit(self) -> Tensor:
+        return Tensor(self.inverse(), (*self.batch, ROW, COLUMN))
+
+
+class Inverse(NamedTuple):
+    """An inverse inside a product, which may never have to be formed."""
+
+    of: Factorisation
+    labels: tuple[Label, Label]
+
+    def explicit(self) -> Tensor:
+        return Tensor(self.of.inverse(), self.labels)
+
+    def times(self, other: Tensor, summed: Label) -> Tensor:
+        rest = tuple(label for label in other.labels if label != summed)
+        right = aligned(self.of.program, other, (summed, *rest))
+        transposed = summed == self.labels[0]
+        return Tensor(self.of.solve(right, transposed), (self.labels[transposed], *rest))

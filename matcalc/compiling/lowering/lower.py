@@ -1,0 +1,145 @@
+"""Lowering: the value of each term as a node, by the cheapest of the plans that keep its digits."""
+
+from collections import Counter
+
+from matcalc.compiling.backends.table import Backend
+from matcalc.compiling.lowering.factorising import Factoriser
+from matcalc.compiling.lowering.inverses import Factorisation
+from matcalc.compiling.lowering.network import Network, is_product
+from matcalc.compiling.lowering.operators import Operators
+from matcalc.compiling.lowering.products import Piece, Products
+from matcalc.compiling.lowering.tensors import COLUMN, ROW, Tensor
+from matcalc.compiling.program import CALL, Node, Program
+from matcalc.compiling.rewriting.distributing import recentred, safe_summands
+from matcalc.compiling.rewriting.exponentials import is_peak
+from matcalc.compiling.rewriting.factoring import factored
+from matcalc.compiling.rewriting.links import core, is_narrow, is_sealed, opened
+from matcalc.terms.core import Term
+from matcalc.terms.properties import is_lower, is_symmetric, is_upper
+from matcalc.terms.walk import bare, subterms
+
+_TRIALS = 40  # networks tried in search of a cheaper plan for one term
+_WORTH_TRYING = 4 * CALL  # a plan cheaper than this is taken as it is
+
+
+class Lowering:
+    def __init__(
+        self, program: Program, backend: Backend, bound: frozenset[Term], grams: set[Term], estimator: bool
+    ) -> None:
+        """`grams` are to be factored by QR. An `estimator` prefers accuracy where a derivative prefers speed."""
+        self.program = program
+        self.given: dict[Term, Node] = {}  # the value of each symbol, with the axes of its family first
+        self.factoriser = Factoriser(program, self.require, backend.factors, grams)
+        self._operators = Operators(program, self.require, self.factoriser, self.given)
+        self._products = Products(program, self._factor, backend.fills, estimator)
+        self._bound = bound
+        self._values: dict[Term, Tensor] = {}
+        self._trials = 0
+
+    def lower(self, term: Term) -> Tensor:
+        """What no plan can avoid is settled first, so that the plans for the products can build on it."""
+        for part in subterms(term):
+            if part.op in ("apply", "softmax", "logsumexp", "norm1") or (
+                part.op == "named" and not is_narrow(part)
+            ):
+                self.require(part)
+        return self.require(term)
+
+    def require(self, term: Term) -> Tensor:
+        """The value of a term that will be computed whichever plan wins."""
+        tensor = self.value(term)
+        self.program.commit(tensor.node)
+        return tensor
+
+    def value(self, term: Term) -> Tensor:
+        if term not in self._values:
+            trials, self._trials = self._trials, _TRIALS
+            self._values[term] = tensor = self._evaluate(term)
+            self._trials = trials
+            self._describe(tensor, term)
+        return self._values[term]
+
+    def _describe(self, tensor: Tensor, term: Term) -> None:
+        node = tensor.node
+        if term.op == "named" and term.data.isidentifier():
+            node.name = node.name or term.data
+        if node.rank == 2 and term.is_square and set(tensor.labels) == {ROW, COLUMN}:
+            node.symmetric |= is_symmetric(term)
+            if is_lower(term) != is_upper(term):
+                node.triangle = "lower" if is_lower(term) == (tensor.labels[0] == ROW) else "upper"
+
+    def _evaluate(self, term: Term) -> Tensor:
+        if term.op == "named" and not is_peak(term):
+            return self._sum(term.arg, regroup=False) if is_sealed(term) else self.value(term.arg)
+        if term.op == "add":
+            return self._sum(term, regroup=True)
+        if is_product(term) and not is_peak(term):
+            return self._products.total(self._pieces(Network(term, self._is_open)), term)
+        return self._operators.evaluate(term)
+
+    def _sum(self, term: Term, regroup: bool) -> Tensor:
+        if term.op != "add":
+            return self.value(term)
+        other = factored(term) if regroup and term.has("matmul") else term
+        rival = self.value(other) if other is not term else None
+        # Short summands go first: they form the inverses and products that the long ones can then use.
+        found: dict[int, list[Piece]] = {}
+        for place, part in sorted(enumerate(term.args), key=lambda pair: pair[1].size):
+            found[place] = self._summand(part)
+        direct = self._products.total([piece for place in sorted(found) for piece in found[place]], term)
+        return rival if rival and self.program.price(rival.node) < self.program.price(direct.node) else direct
+
+    def _summand(self, term: Term) -> list[Piece]:
+        scalars_aside = core(term.args[-1] if term.op == "mul" else term)
+        if scalars_aside.op == "inv" and not is_product(scalars_aside):
+            self.require(scalars_aside)
+        if self._is_open(term) and is_product(term):
+            self._trials = _TRIALS
+            return self._pieces(Network(term, self._is_open))
+        return [Piece(False, self.value(term))]
+
+    def _is_open(self, term: Term) -> bool:
+        if term.op == "named" and (is_peak(term) or opened(term) is term):
+            return False
+        known = self._values.get(term)
+        return not (known and known.node in self.program.committed and known.node.cost > CALL / 2)
+
+    def _factor(self, term: Term) -> Tensor | Factorisation:
+        inner = bare(term)
+        if inner.op == "inv" and not is_product(inner):
+            return self.factoriser.of(inner.arg)
+        return self.value(term) if inner.op == "add" or is_product(inner) else self.require(term)
+
+    def _pieces(self, network: Network) -> list[Piece]:
+        """The product as it stands, or with one of its sums multiplied out if that is cheaper."""
+        best = [self._products.piece(network)]
+        lowest = self._price(best, network)
+        times = Counter(core(factor.term) for factor in network.factors)
+        for place, factor in enumerate(network.factors):
+            if lowest < _WORTH_TRYING or self._trials <= 0:
+                break
+            parts = self._summands(factor.term, times[core(factor.term)])
+            if not parts or len(parts) > self._trials:
+                continue
+            self._trials -= len(parts)
+            rival = [piece for part in parts for piece in self._pieces(network.replaced(place, part))]
+            if (price := self._price(rival, network)) < 0.9 * lowest:
+                best, lowest = rival, price
+                break
+        return best
+
+    def _price(self, pieces: list[Piece], network: Network) -> float:
+        if len(pieces) == 1 and not pieces[0].diagonals:
+            return self.program.price(pieces[0].tensor.node)
+        return self.program.price(self._products.total(pieces, network.whole.term).node)
+
+    def _summands(self, term: Term, times: int) -> list[Term] | None:
+        inner = opened(term)
+        if inner.op != "add" or not is_narrow(inner):
+            # The base of a square stays whole unless that keeps bound data from being summed once.
+            hoists = times > 1 and inner.op in ("matmul", "mul") and not inner.free.isdisjoint(self._bound)
+            return [inner] if hoists else None
+        node = self.value(term).node
+        if node.static or (not self._bound and (node in self.program.committed or node.count <= 64)):
+            return None
+        return (self._bound and recentred(inner, self._bound)) or safe_summands(inner, times)

@@ -1,0 +1,184 @@
+"""The operators that are not sums or products, each of which becomes a node or a few."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from matcalc.compiling.lowering.factorising import Factoriser
+from matcalc.compiling.lowering.products import axes
+from matcalc.compiling.lowering.tensors import (
+    COLUMN,
+    ROW,
+    Label,
+    Tensor,
+    entrywise,
+    matrix_axes,
+    reduced,
+    relabel,
+)
+from matcalc.compiling.program import Node, Program
+from matcalc.errors import MatcalcError
+from matcalc.terms import build
+from matcalc.terms.core import HALF, ONE, Term
+from matcalc.terms.properties import is_definite
+from matcalc.terms.text import brief, constant_entry
+from matcalc.terms.walk import bare, free_indices
+
+
+class Operators:
+    """Lowers the operator `op` by the method `_op`."""
+
+    def __init__(
+        self,
+        program: Program,
+        value: Callable[[Term], Tensor],
+        factoriser: Factoriser,
+        given: Mapping[Term, Node],
+    ) -> None:
+        self._program, self._value, self._factoriser, self._given = program, value, factoriser, given
+
+    def evaluate(self, term: Term) -> Tensor:
+        method: Callable[[Term], Tensor] | None = getattr(self, f"_{term.op}", None)
+        if method is None:
+            raise MatcalcError(f"{brief(term)} has no value to compute: it is an equation or a differential")
+        return method(term)
+
+    def _whole(self, term: Term) -> Tensor:
+        """The value with every axis, in order."""
+        return Tensor(self._factoriser.matrix(term), tuple(axes(term)))
+
+    def _mapped(self, op: str, term: Term) -> Tensor:
+        node, labels = self._whole(term.arg)
+        return Tensor(self._program.node(op, (node,), node.shape), labels)
+
+    # Leaves and subscripts
+
+    def _pi(self, term: Term) -> Tensor:
+        return Tensor(self._program.node("pi", (), ()))
+
+    def _symbol(self, term: Term) -> Tensor:
+        if term.data.kind == "dimension":
+            return Tensor(self._program.size(term))
+        return Tensor(self._given[term], tuple(matrix_axes(term)))
+
+    def _index(self, term: Term) -> Tensor:
+        return Tensor(self._program.node("arange", (), (term.arg,)), (term,))
+
+    def _unit(self, term: Term) -> Tensor:
+        return Tensor(self._program.node("unit", (), (term.rows,), int(term.arg.data)), (ROW,))
+
+    def _subscripted(self, node: Node, places: Sequence[Label]) -> Tensor:
+        """A place is a number to take, or the label that the axis gets."""
+        labels: list[Label] = []
+        for place in places:
+            if isinstance(place, Term) and place.op == "number":
+                shape = node.shape[: len(labels)] + node.shape[len(labels) + 1 :]
+                node = self._program.node("take", (node,), shape, (len(labels), int(place.data)))
+            else:
+                labels.append(place)
+        return relabel(self._program, node, labels)
+
+    def _member(self, term: Term) -> Tensor:
+        return self._subscripted(self._given[term.arg], [*term.args[1:], *matrix_axes(term)])
+
+    def _entry(self, term: Term) -> Tensor:
+        node, labels = self._value(term.arg)
+        places: dict[Label, Label] = dict(zip((ROW, COLUMN), term.args[1:], strict=False))
+        return self._subscripted(node, [places.get(label, label) for label in labels])
+
+    _row = _entry
+
+    # Entry by entry
+
+    def _apply(self, term: Term) -> Tensor:
+        inner = bare(term.arg)
+        if term.data == "log" and inner.op == "apply" and inner.data == "abs" and bare(inner.arg).op == "det":
+            return self._factoriser.of(bare(inner.arg).arg).determinant("logabsdet")
+        if term.data == "log" and inner.op == "add":
+            for place, part in enumerate(inner.args):
+                rest = build.add(*inner.args[:place], *inner.args[place + 1 :])
+                if ONE in (part, constant_entry(part)):
+                    return self._called("log1p", rest)
+        return self._called(term.data, term.arg)
+
+    def _called(self, name: str, argument: Term, *constants: int) -> Tensor:
+        node, labels = self._value(argument)
+        return Tensor(self._program.call(name, node, *constants), labels)
+
+    def _polygamma(self, term: Term) -> Tensor:
+        return self._called("polygamma", term.args[1], int(term.arg.data))
+
+    def _pow(self, term: Term) -> Tensor:
+        return entrywise(self._program, self._program.power, *map(self._value, term.args))
+
+    # Reductions
+
+    def _named(self, term: Term) -> Tensor:
+        """The mark for the largest summand."""
+        body, index = term.arg.args
+        return reduced(self._program, self._value(body), [index], "max")
+
+    def _norm(self, term: Term) -> Tensor:
+        self._value(term.arg)
+        return self._called("sqrt", build.square(term))
+
+    def _norm1(self, term: Term) -> Tensor:
+        return self._value(build.total(build.apply("abs", term.arg)))
+
+    def _along(self, term: Term) -> tuple[Tensor, int]:
+        label, tensor = COLUMN if term.data == "rows" else ROW, self._value(term.arg)
+        if label not in tensor.labels:
+            tensor = self._whole(term.arg)
+        return tensor, tensor.labels.index(label)
+
+    def _softmax(self, term: Term) -> Tensor:
+        (node, labels), axis = self._along(term)
+        return Tensor(self._program.node("softmax", (node,), node.shape, (axis,)), labels)
+
+    def _logsumexp(self, term: Term) -> Tensor:
+        tensor, axis = self._along(term)
+        return reduced(self._program, tensor, [tensor.labels[axis]], "logsumexp")
+
+    # Whole matrices
+
+    def _inv(self, term: Term) -> Tensor:
+        return self._factoriser.of(term.arg).explicit()
+
+    def _det(self, term: Term) -> Tensor:
+        found = self._factoriser.of(term.arg, general=not is_definite(term.arg))
+        if found.method != "cholesky":
+            return found.determinant("det")
+        node, labels = found.determinant("logdet")
+        return Tensor(self._program.call("exp", node), labels)
+
+    def _logdet(self, term: Term) -> Tensor:
+        return self._factoriser.of(term.arg).determinant("logdet")
+
+    def _chol(self, term: Term) -> Tensor:
+        return Tensor(self._factoriser.cholesky(term.arg), tuple(axes(term)))
+
+    def _adj(self, term: Term) -> Tensor:
+        return self._mapped("adjugate", term)
+
+    def _sym(self, term: Term) -> Tensor:
+        program, tensor = self._program, self._value(term.arg)
+        swapped = {ROW: COLUMN, COLUMN: ROW}
+        mirror = tensor._replace(labels=tuple(swapped[x] if x in (ROW, COLUMN) else x for x in tensor.labels))
+        node, labels = entrywise(program, partial(program.entrywise, "add"), tensor, mirror)
+        return Tensor(program.multiply(program.number(HALF.data), node), labels)
+
+    def _tril(self, term: Term) -> Tensor:
+        if term.is_row or term.is_column:  # only its first entry is left
+            first = build.unit(build.zeros(ONE), term.columns if term.is_row else term.rows)
+            return self._value(build.hadamard(term.arg, build.transpose(first) if term.is_row else first))
+        return self._mapped(term.op, term)
+
+    _triu = _tril
+
+    def _mpow(self, term: Term) -> Tensor:
+        """An exponent that holds indices gives a stack of powers."""
+        base, exponent = term.args
+        node, labels = self._whole(base)
+        indices = tuple(free_indices(exponent))
+        shape = (*(index.arg for index in indices), *node.shape)
+        made = self._program.node("powers", (node,), shape, (exponent, indices))
+        return relabel(self._program, made, [*indices, *labels])

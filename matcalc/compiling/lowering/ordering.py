@@ -1,0 +1,205 @@
+"""The order in which to multiply the factors of a network: the cheapest at the actual sizes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+from math import prod
+from typing import NamedTuple
+
+from matcalc.compiling.lowering.inverses import Inverse
+from matcalc.compiling.lowering.tensors import Label, Labels, Tensor, contract, reduced
+from matcalc.compiling.program import CALL, KEPT, LOOPED, ONCE, READ, WRITE, Node, Program, product_work
+from matcalc.terms.core import Term
+
+Operand = Tensor | Inverse
+_ANY_ORDER = 6  # up to this many factors every order is tried; beyond, only neighbours are multiplied
+_NEIGHBOURS = 14  # beyond this many, the cheaper end of the chain goes first
+
+
+class _Plan(NamedTuple):
+    cost: float
+    labels: frozenset[Label]
+    count: int
+    static: bool
+    inverse: Inverse | None = None  # if the plan is one inverse, not yet formed
+    left: int = 0  # the factors of its two halves, as bits
+    right: int = 0
+    solves: bool = False
+
+
+@dataclass
+class Ordering:
+    program: Program
+    sizes: Mapping[Label, Term]
+    output: Labels
+    always_solve: bool  # never multiply by an inverse where a solve would do, even if that is cheaper
+    products: dict[tuple[Node, Node], None]  # the pairs multiplied so far, anywhere in the program
+    _counts: dict[frozenset[Label], int] = field(default_factory=dict)
+
+    def multiply(self, operands: list[Operand], scale: Node) -> Tensor:
+        """The product of the operands and a scalar, summed over the labels that are not in the output."""
+        operands = [self._summed_alone(place, operands) for place in range(len(operands))]
+        while len(operands) > _NEIGHBOURS:
+            first = 0 if self._count_of(operands[0]) <= self._count_of(operands[-1]) else len(operands) - 2
+            pair, rest = operands[first : first + 2], operands[:first] + operands[first + 2 :]
+            operands[first : first + 2] = [self._best(pair, self._needed(rest), self.program.number(1))]
+        while len(operands) > 2 and (fewer := self._reuse(operands)):
+            operands = fewer
+        return self._best(operands, frozenset(self.output), scale)
+
+    def _needed(self, others: list[Operand]) -> frozenset[Label]:
+        return frozenset(self.output).union(*(other.labels for other in others))
+
+    def _count(self, labels: frozenset[Label]) -> int:
+        if labels not in self._counts:
+            self._counts[labels] = prod([self.program.extent(self.sizes[label]) for label in labels])
+        return self._counts[labels]
+
+    def _count_of(self, operand: Operand) -> int:
+        return self._count(frozenset(operand.labels))
+
+    def _summed_alone(self, place: int, operands: list[Operand]) -> Operand:
+        operand = operands[place]
+        nearby = operands[max(0, place - 1) : place] + operands[place + 1 : place + 2]
+        alone = [x for x in operand.labels if x not in self._needed(nearby)]
+        if alone:
+            needed = self._needed(operands[:place] + operands[place + 1 :])
+            alone = [x for x in alone if x not in needed]
+        return reduced(self.program, _formed(operand), alone) if alone else operand
+
+    def _reuse(self, operands: list[Operand]) -> list[Operand] | None:
+        """The operands with two of them replaced by their product, if the program has it already."""
+        for (first, a), (second, b) in combinations(enumerate(operands), 2):
+            if (_key(a), _key(b)) in self.products and not set(a.labels).isdisjoint(b.labels):
+                rest = [x for place, x in enumerate(operands) if place not in (first, second)]
+                needed = self._needed(rest)
+                product = self._pair(a, b, needed, self._can_solve(a, b, needed))
+                small = product.node.count <= max(self._count_of(a), self._count_of(b))
+                if small and not product.node.static and self.program.price(product.node) < CALL:
+                    return [*rest[:first], product, *rest[first:]]
+        return None
+
+    def _can_solve(self, a: Operand, b: Operand, needed: frozenset[Label]) -> bool:
+        if isinstance(a, Tensor) and isinstance(b, Tensor):
+            return False
+        shared = [label for label in a.labels if label in b.labels]
+        return len(shared) == 1 and shared[0] not in needed and max(len(a.labels), len(b.labels)) <= 2
+
+    def _pair(self, a: Operand, b: Operand, needed: frozenset[Label], solves: bool) -> Tensor:
+        self.products[_key(a), _key(b)] = self.products[_key(b), _key(a)] = None
+        summed = tuple(label for label in a.labels if label in b.labels and label not in needed)
+        for inverse, other in ((a, b), (b, a)) if solves else ():
+            if isinstance(inverse, Inverse):
+                return inverse.times(_formed(other), summed[0])
+        return contract(self.program, _formed(a), _formed(b), summed, self.output)
+
+    def _best(self, operands: list[Operand], needed: frozenset[Label], scale: Node) -> Tensor:
+        program = self.program
+        if not operands:
+            return Tensor(scale)
+        plans = self._search(operands, needed)
+
+        def build(members: int) -> Operand:
+            plan = plans[members]
+            if not plan.left:
+                return operands[members.bit_length() - 1]
+            return self._pair(build(plan.left), build(plan.right), plan.labels, plan.solves)
+
+        def scaled(operand: Operand) -> Tensor:
+            tensor = _formed(operand)
+            return tensor._replace(node=program.multiply(scale, tensor.node))
+
+        everything = (1 << len(operands)) - 1
+        top = plans[everything]
+        if top.left and not top.solves:
+            left, right = plans[top.left], plans[top.right]
+            if scale.static and left.static != right.static:
+                first = left.static and left.count <= 16 * max(top.count, right.count) <= KEPT
+                second = right.static and right.count <= 16 * max(top.count, left.count) <= KEPT
+            else:
+                first = 2 * left.count < top.count and left.count <= right.count
+                second = 2 * right.count < top.count and not first
+            if first or second:
+                a, b = build(top.left), build(top.right)
+                if _key(a) is not _key(b) or a.labels == b.labels or len(a.labels) == 1:
+                    return self._pair(scaled(a) if first else a, scaled(b) if second else b, needed, False)
+        return scaled(build(everything))
+
+    def _search(self, operands: list[Operand], needed: frozenset[Label]) -> dict[int, _Plan]:
+        """The cheapest plan for each set of operands, as bits."""
+        plans = {1 << place: self._leaf(operand) for place, operand in enumerate(operands)}
+        holders: dict[Label, int] = {}
+        for place, operand in enumerate(operands):
+            for label in operand.labels:
+                holders[label] = holders.get(label, 0) | 1 << place
+
+        def best(members: int) -> _Plan:
+            if members not in plans:
+                labels = frozenset(
+                    x for x, bits in holders.items() if bits & members and (bits & ~members or x in needed)
+                )
+                steps = (
+                    self._step(best(left), best(members ^ left), labels, left, members ^ left)
+                    for left in _halves(members, len(operands) <= _ANY_ORDER)
+                )
+                plans[members] = min(steps, key=lambda plan: plan.cost)
+            return plans[members]
+
+        best((1 << len(operands)) - 1)
+        return plans
+
+    def _leaf(self, operand: Operand) -> _Plan:
+        labels = frozenset(operand.labels)
+        inverse = operand if isinstance(operand, Inverse) else None
+        return _Plan(0.0, labels, self._count(labels), _key(operand).static, inverse)
+
+    def _forming(self, plan: _Plan) -> float:
+        if not plan.inverse:
+            return 0.0
+        node = plan.inverse.of.inverse()
+        return 0.0 if node in self.program.committed else node.cost
+
+    def _step(self, a: _Plan, b: _Plan, labels: frozenset[Label], left: int, right: int) -> _Plan:
+        count, every, shared = self._count(labels), a.labels | b.labels, a.labels & b.labels
+        read = a.count + b.count
+        if len(every) == len(labels):
+            work = READ * read + WRITE * count
+        elif shared & labels and shared in (a.labels, b.labels):
+            work = 2 * CALL + LOOPED * self._count(every)
+        else:
+            work = product_work(read, count, self._count(every))
+        static = a.static and b.static and count <= max(a.count, b.count, KEPT)
+        weight = ONCE if static else 1.0
+        cost, solves = weight * (CALL + work), False
+        if inverse := a.inverse or b.inverse:
+            same = a.inverse and b.inverse and a.inverse.of is b.inverse.of
+            cost += self._forming(a) + (0 if same else self._forming(b))
+            if len(shared) == 1 and not shared & labels and max(len(a.labels), len(b.labels)) <= 2:
+                other = b if a.inverse else a
+                solving = weight * (1.5 * CALL + inverse.of.solve_work(other.count)) + self._forming(other)
+                if solving < cost or self.always_solve:
+                    cost, solves = solving, True
+            elif self.always_solve:
+                cost *= 100
+        return _Plan(a.cost + b.cost + cost, labels, count, static, None, left, right, solves)
+
+
+def _halves(members: int, any_order: bool) -> Iterator[int]:
+    """The left half of each way to split a set in two. It holds the first member."""
+    first = members & -members
+    if any_order:
+        part = rest = members ^ first
+        while part:
+            part = (part - 1) & rest
+            yield part | first
+    else:
+        for end in range(first.bit_length(), members.bit_length()):
+            yield members & ((1 << end) - 1)
+
+
+def _formed(operand: Operand) -> Tensor:
+    return operand.explicit() if isinstance(operand, Inverse) else operand
+
+
+def _key(operand: Operand) -> Node:
+    return operand.of.factor if isinstance(operand, Inverse) else operand.node

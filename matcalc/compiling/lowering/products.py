@@ -1,0 +1,174 @@
+"""From a network to nodes, and from several such pieces to their sum."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import NamedTuple
+
+from matcalc.compiling.lowering.inverses import Factorisation, Inverse
+from matcalc.compiling.lowering.network import Factor, Network
+from matcalc.compiling.lowering.ordering import Operand, Ordering
+from matcalc.compiling.lowering.tensors import (
+    COLUMN,
+    ROW,
+    Label,
+    Labels,
+    Tensor,
+    aligned,
+    dense,
+    entrywise,
+    matrix_axes,
+    relabel,
+    subscripts,
+)
+from matcalc.compiling.program import WRITE, Axes, Node, Program
+from matcalc.terms.core import Term
+from matcalc.terms.properties import is_nonnegative
+from matcalc.terms.walk import free_indices
+
+_WORTH_A_ROOT = 200_000  # multiply-adds from which halving a weighted Gram matrix pays for a square root
+
+
+class Piece(NamedTuple):
+    """A summand. One that lies on diagonals, such as lam*eye(n) or kron(A, eye(n)), holds only those."""
+
+    negative: bool
+    tensor: Tensor
+    diagonals: Labels = ()  # the labels of the whole, some of them twice
+    shape: Axes = ()  # their sizes
+
+
+def axes(term: Term) -> dict[Label, Term]:
+    return {index: index.arg for index in free_indices(term)} | matrix_axes(term)
+
+
+class Products:
+    def __init__(
+        self,
+        program: Program,
+        value: Callable[[Term], Tensor | Factorisation],
+        fills: bool,
+        always_solve: bool,
+    ) -> None:
+        """`value` gives a factor, or for an inverse a factorisation. `fills` allows writing on diagonals."""
+        self._program, self._value, self._fills, self._always_solve = program, value, fills, always_solve
+        self._pairs: dict[tuple[Node, Node], None] = {}
+
+    def piece(self, network: Network) -> Piece:
+        program = self._program
+        if not network.coefficient:
+            return Piece(False, Tensor(program.number(0)))
+        groups = self._groups(network, network.whole)
+        output = tuple(label for name in axes(network.whole.term) for label in groups[name])
+        sizes: dict[Label, Term] = dict(enumerate(network.sizes))
+        found = [(self._operand(network, factor), factor.term) for factor in network.factors]
+        held = {label for operand, _ in found for label in operand.labels}.union(output)
+        scalars = [program.size(sizes[label]) for label in network.labels() if label not in held]
+        scalars += [x.node for x, _ in found if isinstance(x, Tensor) and not x.labels]
+        scalars.sort(key=lambda node: not node.static)
+        scale = reduce(program.multiply, scalars, program.number(abs(network.coefficient)))
+        operands = self._balanced([pair for pair in found if pair[0].labels], output)
+        ordering = Ordering(program, sizes, output, self._always_solve, self._pairs)
+        tensor, negative = ordering.multiply(operands, scale), network.coefficient < 0
+        if len(set(output)) < len(output):
+            if self._fills:
+                return Piece(negative, tensor, output, tuple(sizes[label] for label in output))
+            tensor, groups = self._times_identities(tensor, groups, sizes)
+        return Piece(negative, self._grouped(tensor, groups, sizes, axes(network.whole.term)))
+
+    def total(self, pieces: Sequence[Piece], term: Term) -> Tensor:
+        """The sum of the pieces, which is the value of `term`."""
+        program, sizes = self._program, axes(term)
+        full = [piece for piece in pieces if not piece.diagonals]
+        full.sort(key=lambda piece: (not piece.tensor.node.static, piece.tensor.node.count))
+        result, negative = None, False
+        for piece in full:
+            if result is None:
+                result, negative = piece.tensor, piece.negative
+                continue
+            op = "add" if negative == piece.negative else "subtract"
+            pair = (piece.tensor, result) if negative and not piece.negative else (result, piece.tensor)
+            result = entrywise(program, partial(program.entrywise, op), *pair, order=tuple(sizes))
+            negative &= piece.negative
+        if result and negative:
+            result = result._replace(node=program.negative(result.node))
+        for piece in pieces:
+            if piece.diagonals:
+                distinct = tuple(dict.fromkeys(piece.diagonals))
+                value = aligned(program, piece.tensor, distinct)
+                args = (program.negative(value) if piece.negative else value,)
+                base = (dense(program, result, sizes),) if result else ()
+                data = ("{}->{}".format(*subscripts(piece.diagonals, distinct)), piece.shape)
+                work = WRITE * piece.tensor.node.count if base else None
+                result = Tensor(
+                    program.node("fill", args + base, tuple(sizes.values()), data, work), tuple(sizes)
+                )
+        return result or Tensor(program.number(0))
+
+    @staticmethod
+    def _groups(network: Network, factor: Factor) -> dict[Label, Labels]:
+        """The network's labels for each axis of a factor."""
+        wires = {index: factor.indices[index] for index in free_indices(factor.term)}
+        named = (*wires.items(), (ROW, factor.row), (COLUMN, factor.column))
+        return {name: network.leaves(wire) for name, wire in named if wire is not None}
+
+    def _operand(self, network: Network, factor: Factor) -> Operand:
+        value, groups = self._value(factor.term), self._groups(network, factor)
+        if isinstance(value, Factorisation):
+            both = groups[ROW] + groups[COLUMN]
+            if not value.batch and len(both) == 2 and both[0] != both[1]:
+                return Inverse(value, (both[0], both[1]))
+            value = value.explicit()
+        labels = [label for name in value.labels for label in groups[name]]
+        sizes: dict[Label, Term] = dict(enumerate(network.sizes))
+        return relabel(
+            self._program, self._program.reshape(value.node, tuple(sizes[x] for x in labels)), labels
+        )
+
+    def _balanced(self, found: list[tuple[Operand, Term]], output: Labels) -> list[Operand]:
+        """X'*diag(w)*X as the Gram matrix of sqrt(w).*X, where w is not negative: half the work."""
+        program, operands = self._program, [operand for operand, _ in found]
+        wide = [x for x in operands if len(x.labels) > 1]
+        if len(wide) != 2 or not self._fills or not all(len(x.labels) == 2 for x in wide):
+            return operands
+        a, b = wide
+        if not (isinstance(a, Tensor) and isinstance(b, Tensor) and a.node is b.node):
+            return operands
+        shared = tuple(x for x, y in zip(a.labels, b.labels, strict=True) if x == y and x not in output)
+        weights = [
+            x for x, term in found if isinstance(x, Tensor) and x.labels == shared and is_nonnegative(term)
+        ]
+        if len(shared) != 1 or not weights or len(weights) + 2 != len(operands):
+            return operands
+        if a.node.count**2 < _WORTH_A_ROOT * program.extent(a.sizes[shared[0]]):
+            return operands
+        root = Tensor(program.call("sqrt", reduce(program.multiply, (x.node for x in weights))), shared)
+        return [entrywise(program, program.multiply, x, root) for x in (a, b)]
+
+    def _times_identities(
+        self, tensor: Tensor, groups: dict[Label, Labels], sizes: dict[Label, Term]
+    ) -> tuple[Tensor, dict[Label, Labels]]:
+        """For a back end that cannot write into an array: each repeated label gets a twin."""
+        program, seen, apart = self._program, set(), {}
+        for name, group in groups.items():
+            labels = []
+            for label in group:
+                if label in seen:
+                    twin = len(sizes)
+                    sizes[twin] = sizes[label]
+                    eye = Tensor(program.node("eye", (), (sizes[label],) * 2), (label, twin))
+                    tensor, label = entrywise(program, program.multiply, tensor, eye), twin
+                seen.add(label)
+                labels.append(label)
+            apart[name] = tuple(labels)
+        return tensor, apart
+
+    def _grouped(
+        self, tensor: Tensor, groups: dict[Label, Labels], sizes: dict[Label, Term], whole: dict[Label, Term]
+    ) -> Tensor:
+        """The tensor under the labels of the term that it is the value of."""
+        names = {label: name for name, group in groups.items() for label in group}
+        if all(len(groups[names[label]]) == 1 for label in tensor.labels):
+            return Tensor(tensor.node, tuple(names[label] for label in tensor.labels))
+        kept = tuple(name for name in whole if any(label in tensor.labels for label in groups[name]))
+        node = dense(self._program, tensor, {label: sizes[label] for name in kept for label in groups[name]})
+        return Tensor(self._program.reshape(node, tuple(whole[name] for name in kept)), kept)

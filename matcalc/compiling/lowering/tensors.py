@@ -1,0 +1,105 @@
+"""Arrays whose axes carry labels, so that one routine serves matrices, families and sums over data."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from math import prod
+from string import ascii_letters
+from typing import NamedTuple
+
+from matcalc.compiling.program import CALL, LOOPED, Node, Program
+from matcalc.terms.core import ONE, Term
+
+Label = Hashable  # of a term's value: one of its free indices, ROW or COLUMN
+Labels = tuple[Label, ...]
+ROW, COLUMN = "row", "column"
+_LETTERS = ascii_letters[8:] + ascii_letters[:8]
+
+
+class Tensor(NamedTuple):
+    """It is constant along every label that it lacks."""
+
+    node: Node
+    labels: Labels = ()
+
+    @property
+    def sizes(self) -> dict[Label, Term]:
+        return dict(zip(self.labels, self.node.shape, strict=True))
+
+
+def matrix_axes(term: Term) -> dict[Label, Term]:
+    return {label: n for label, n in zip((ROW, COLUMN), term.shape, strict=True) if n is not ONE}
+
+
+def subscripts(*groups: Labels) -> list[str]:
+    """Each group of labels as the letters of einsum."""
+    letters: dict[Label, str] = {}
+    return ["".join(letters.setdefault(x, _LETTERS[len(letters)]) for x in group) for group in groups]
+
+
+def relabel(program: Program, node: Node, labels: Sequence[Label]) -> Tensor:
+    """A label that stands twice takes the diagonal."""
+    labels = list(labels)
+    for second, label in enumerate(labels):
+        if (first := labels.index(label)) < second:
+            rest = [x for axis, x in enumerate(labels) if axis not in (first, second)]
+            return relabel(program, program.diagonal(node, first, second), [*rest, label])
+    return Tensor(node, tuple(labels))
+
+
+def aligned(program: Program, tensor: Tensor, labels: Labels) -> Node:
+    """A view that broadcasts against an array with these labels."""
+    own = tensor.labels
+    present = [label for label in labels if label in own]
+    node = program.transposed(tensor.node, tuple(map(own.index, present)))
+    trailing = labels[labels.index(present[0]) :] if present else ()
+    if len(trailing) == len(present):
+        return node
+    sizes = tensor.sizes
+    return program.node("expand", (node,), tuple(sizes.get(label, ONE) for label in trailing))
+
+
+def dense(program: Program, tensor: Tensor, sizes: Mapping[Label, Term]) -> Node:
+    """The array with exactly these axes."""
+    return program.broadcast(aligned(program, tensor, tuple(sizes)), tuple(sizes.values()))
+
+
+def entrywise(program: Program, make: Callable[..., Node], *tensors: Tensor, order: Labels = ()) -> Tensor:
+    """The result lies in memory as the widest operand does, or else in `order`."""
+    widest = max(tensors, key=lambda tensor: (len(tensor.labels), not tensor.node.symmetric))
+    labels = tuple(dict.fromkeys(label for tensor in tensors for label in tensor.labels))
+    if len(labels) == len(widest.labels):
+        labels = widest.labels
+    elif all(label in order for label in labels):
+        labels = tuple(label for label in dict.fromkeys(order) if label in labels)
+    return Tensor(make(*(aligned(program, tensor, labels) for tensor in tensors)), labels)
+
+
+def reduced(program: Program, tensor: Tensor, labels: Sequence[Label], op: str = "sum") -> Tensor:
+    axes = tuple(axis for axis, label in enumerate(tensor.labels) if label in labels)
+    return Tensor(program.reduce(op, tensor.node, axes), tuple(x for x in tensor.labels if x not in labels))
+
+
+def contract(program: Program, a: Tensor, b: Tensor, summed: Labels, order: Labels = ()) -> Tensor:
+    """The product of two tensors, summed over labels that both have."""
+    left = tuple(x for x in a.labels if x not in b.labels)
+    right = tuple(x for x in b.labels if x not in a.labels)
+    batch = tuple(x for x in a.labels if x in b.labels and x not in summed)
+    sizes = a.sizes | b.sizes
+    if not summed:
+        if not batch and len(left) == len(right) == 1:
+            return Tensor(program.node("outer", (a.node, b.node), a.node.shape + b.node.shape), left + right)
+        return entrywise(program, program.multiply, a, b, order=order)
+    labels = batch + left + right
+    if len(summed) == 1 and (len(left) == len(right) == 1 or (not batch and max(len(left), len(right)) < 2)):
+        first, second = (
+            aligned(program, a, batch + left + summed),
+            aligned(program, b, batch + summed + right),
+        )
+        return Tensor(program.dot(first, second), labels)
+    if not labels:
+        a, b = (b, a) if a.node.symmetric else (a, b)
+        return Tensor(program.node("inner", (a.node, aligned(program, b, a.labels)), ()))
+    work = 2 * CALL + LOOPED * prod(map(program.extent, sizes.values()))
+    data = "{},{}->{}".format(*subscripts(a.labels, b.labels, labels))
+    return Tensor(
+        program.node("einsum", (a.node, b.node), tuple(sizes[x] for x in labels), data, work), labels
+    )

@@ -1,0 +1,242 @@
+"""The program: a graph of array operations in which equal operations are one node, and what each costs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from math import prod
+from typing import Any, Literal
+
+from matcalc.terms.core import ONE, Term
+
+Axes = tuple[Term, ...]  # the size of each axis; ONE only where an axis is broadcast
+
+VIEWS = frozenset({"transposed", "expand", "take", "diagonal", "reshape"})
+ENTRYWISE = frozenset({"add", "subtract", "multiply", "divide", "negative", "power", "call"})
+
+# Nanoseconds on a desktop core or two. Only their ratios matter.
+CALL = 400.0
+READ = 0.12  # an entry that BLAS streams through
+WRITE = 0.35  # an entry that NumPy computes
+MULTIPLY_ADD = 0.018  # inside a matrix product
+LOOPED = 0.5  # a multiply-add outside BLAS
+ONCE = 1e-3  # the weight of work that is done once, not at each call
+KEPT = 4_000_000  # the most entries worth keeping between calls, beyond the size of the operands
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    op: str
+    args: tuple["Node", ...]
+    shape: Axes
+    data: Any
+    count: int  # of its entries
+    cost: float
+    static: bool  # the same at every call
+    plain: bool  # a Python number, made of constants and sizes
+    serial: int
+    symmetric: bool = False
+    triangle: Literal["lower", "upper"] | None = None
+    name: str | None = None  # what the user calls it
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+
+def extent(size: Term, sizes: Mapping[Term, int]) -> int:
+    """The value of a size."""
+    if size.op == "number":
+        return int(size.data)
+    if size.op == "symbol":
+        return sizes[size]
+    values = [extent(arg, sizes) for arg in size.args]
+    return int(values[0] ** values[1]) if size.op == "pow" else prod(values)
+
+
+def ordered(roots: Iterable[Node]) -> list[Node]:
+    """The nodes that the roots need, operands first."""
+    seen: set[Node] = set()
+    found = []
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        node, opened = stack.pop()
+        if opened:
+            found.append(node)
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack.extend([(arg, False) for arg in reversed(node.args)])
+    return found
+
+
+class Program:
+    """Makes nodes. Rival plans are all built here; only those that are committed count as paid for."""
+
+    def __init__(self, sizes: Mapping[Term, int], hoisting: bool, blas: bool) -> None:
+        """With `hoisting`, static nodes are computed once. With `blas`, a product is faster than a sum."""
+        self.hoisting = hoisting
+        self._sums_by_products = hoisting and blas
+        self.committed: set[Node] = set()
+        self._extents = dict(sizes)
+        self._nodes: dict[tuple[Any, ...], Node] = {}
+
+    def extent(self, size: Term) -> int:
+        if size not in self._extents:
+            self._extents[size] = extent(size, self._extents)
+        return self._extents[size]
+
+    def find(self, op: str, args: tuple[Node, ...], shape: Axes, data: Any = None) -> Node | None:
+        return self._nodes.get((op, args, shape, data))
+
+    def node(
+        self, op: str, args: tuple[Node, ...], shape: Axes, data: Any = None, work: float | None = None
+    ) -> Node:
+        """`work` is the time beyond the call itself; by default, that of one pass over the entries."""
+        key = (op, args, shape, data)
+        if found := self._nodes.get(key):
+            return found
+        count = prod(map(self.extent, shape))
+        largest = max([arg.count for arg in args], default=0)
+        static = self.hoisting and all(arg.static for arg in args) and count <= max(largest, KEPT)
+        if op in VIEWS or not (shape or largest > 1):
+            cost = CALL / 10
+        else:
+            cost = CALL + (WRITE * max(count, largest) if work is None else work)
+        plain = op in ("number", "pi", "size") or (op in ENTRYWISE and all(arg.plain for arg in args))
+        made = Node(
+            op, args, shape, data, count, cost * ONCE if static else cost, static, plain, len(self._nodes)
+        )
+        self._nodes[key] = made
+        return made
+
+    def _unpaid(self, root: Node) -> list[Node]:
+        found = {} if root in self.committed else {root: None}
+        stack = list(found)
+        while stack:
+            for arg in stack.pop().args:
+                if arg not in found and arg not in self.committed:
+                    found[arg] = None
+                    stack.append(arg)
+        return list(found)
+
+    def price(self, root: Node) -> float:
+        """What it would cost to compute this node as well as the committed ones."""
+        return sum(node.cost for node in self._unpaid(root))
+
+    def commit(self, root: Node) -> None:
+        self.committed.update(self._unpaid(root))
+
+    # Leaves
+
+    def argument(self, symbol: Term, shape: Axes, bound: bool) -> Node:
+        made = self.node("argument", (), shape, symbol)
+        made.static, made.cost = bound, 0.0
+        return made
+
+    def number(self, value: Fraction | int) -> Node:
+        return self.node("number", (), (), Fraction(value))
+
+    def size(self, size: Term) -> Node:
+        return self.number(size.data) if size.op == "number" else self.node("size", (), (), size)
+
+    def array(self, a: Node) -> Node:
+        """A Python number as the back end's own scalar, which neither raises nor turns complex."""
+        return self.node("scalar", (a,), ()) if a.plain else a
+
+    # Views
+
+    def transposed(self, a: Node, order: tuple[int, ...] = (1, 0)) -> Node:
+        if a.op == "transposed":
+            a, order = a.args[0], tuple(a.data[axis] for axis in order)
+        if order == tuple(range(a.rank)) or (a.symmetric and a.rank == 2):
+            return a
+        made = self.node("transposed", (a,), tuple(a.shape[axis] for axis in order), order)
+        if a.triangle and a.rank == 2:
+            made.triangle = "upper" if a.triangle == "lower" else "lower"
+        return made
+
+    def reshape(self, a: Node, shape: Axes) -> Node:
+        a = a.args[0] if a.op == "reshape" else a
+        return a if a.shape == shape else self.node("reshape", (a,), shape)
+
+    def broadcast(self, a: Node, shape: Axes) -> Node:
+        return a if a.shape == shape else self.node("broadcast", (a,), shape)
+
+    def diagonal(self, a: Node, first: int, second: int) -> Node:
+        """The diagonal of two axes, as the last axis."""
+        rest = tuple(n for axis, n in enumerate(a.shape) if axis not in (first, second))
+        return self.node("diagonal", (a,), (*rest, a.shape[first]), (first, second))
+
+    # Arithmetic
+
+    def entrywise(self, op: str, *args: Node, data: Any = None) -> Node:
+        rank = max(arg.rank for arg in args)
+        padded = [(ONE,) * (rank - arg.rank) + arg.shape for arg in args]
+        shape = tuple(next((n for n in sizes if n is not ONE), ONE) for sizes in zip(*padded, strict=True))
+        made = self.node(op, args, shape, data)
+        made.symmetric |= rank == 2 and all(arg.symmetric or not arg.shape for arg in args)
+        return made
+
+    def call(self, name: str, a: Node, *constants: int) -> Node:
+        return self.entrywise("call", self.array(a), data=(name, *constants))
+
+    def multiply(self, a: Node, b: Node) -> Node:
+        if (a.rank, a.op != "number", a.serial) > (b.rank, b.op != "number", b.serial):
+            a, b = b, a
+        if a.op == "number" and abs(a.data) == 1:
+            return b if a.data == 1 else self.negative(b)
+        if a.op == b.op == "number":
+            return self.number(a.data * b.data)
+        for top, other in ((a, b), (b, a)):
+            if other.op == "divide" and other.args[0] is self.number(1) and other.rank >= top.rank:
+                return self.divide(top, other.args[1])
+        return self.entrywise("multiply", a, b)
+
+    def negative(self, a: Node) -> Node:
+        if a.op == "number":
+            return self.number(-a.data)
+        return a.args[0] if a.op == "negative" else self.entrywise("negative", a)
+
+    def divide(self, a: Node, b: Node) -> Node:
+        return self.entrywise("divide", a, b if b.op in ("number", "size", "pi") else self.array(b))
+
+    def power(self, a: Node, b: Node) -> Node:
+        if b.op == "number":
+            if b.data < 0:
+                return self.divide(self.number(1), self.power(a, self.number(-b.data)))
+            if b.data == 1:
+                return a
+            if b.data == Fraction(1, 2):
+                return self.call("sqrt", a)
+            if b.data in (2, 3, 4) and a.shape:  # the general power is tens of times slower
+                return self.multiply(a, self.power(a, self.number(b.data - 1)))
+        return self.entrywise("power", a if a.op == "size" and b.op == "number" else self.array(a), b)
+
+    def reduce(self, op: str, a: Node, axes: tuple[int, ...]) -> Node:
+        shape = tuple(n for axis, n in enumerate(a.shape) if axis not in axes)
+        if op == "sum" and self._sums_by_products and len(axes) == 1 and a.rank <= 2:
+            ones = self.broadcast(self.number(1), (a.shape[axes[0]],))
+            return self.dot(a, ones) if axes[0] else self.dot(ones, a)
+        return self.node(op, (a,), shape, axes) if axes else a
+
+    def dot(self, a: Node, b: Node) -> Node:
+        """The product of vectors or matrices, or of two equally long stacks of matrices."""
+        shape = a.shape[:-1] + (b.shape[-1:] if b.rank > 1 else ())
+        if a.rank == b.rank == 2:
+            if self.transposed(a) is b:
+                made = self.node("gram", (b,), shape, work=0.7 * self._product_work(a, b, shape))
+                made.symmetric = True
+                return made
+            if twin := self.find("dot", (self.transposed(b), self.transposed(a)), shape[::-1]):
+                return self.transposed(twin)
+        elif a.rank == 1 and (b.rank == 2 or b.serial < a.serial):
+            return self.dot(self.transposed(b) if b.rank == 2 else b, a)
+        return self.node("dot", (a, b), shape, work=self._product_work(a, b, shape))
+
+    def _product_work(self, a: Node, b: Node, shape: Axes) -> float:
+        count = prod(map(self.extent, shape))
+        return product_work(a.count + b.count, count, count * self.extent(a.shape[-1]))
+
+
+def product_work(read: float, written: float, multiply_adds: float) -> float:
+    return READ * read + WRITE * written + MULTIPLY_ADD * multiply_adds

@@ -1,0 +1,74 @@
+"""det(A)*inv(A) as adj(A), which a singular matrix has too."""
+
+from matcalc.compiling.rewriting.links import opened, rebuilt, terms_of
+from matcalc.terms import build
+from matcalc.terms.core import MINUS_ONE, ONE, Term
+from matcalc.terms.properties import flipped, is_definite, is_diagonal, upright
+from matcalc.terms.walk import bare, base_and_exponent, is_negated
+
+_LINEAR_IN_FIRST = frozenset(
+    {"named", "transpose", "tr", "total", "sym", "tril", "triu", "diag", "diagonal", "vec", "entry", "row"}
+)
+_LINEAR_IN_EACH = frozenset({"mul", "matmul", "hadamard", "kron"})
+
+
+def with_adjugates(product: Term) -> Term:
+    """A product in which each determinant has taken in an inverse of its matrix, where there is one."""
+    parts = list(product.args)
+    for place, part in enumerate(parts):
+        base, exponent = base_and_exponent(opened(part))
+        if bare(base).op != "det" or (exponent.op == "number" and exponent.data < 1) or is_negated(exponent):
+            continue
+        rest = build.mul(*parts[:place], *parts[place + 1 :])
+        for matrix, cofactor in _divisors(bare(base).arg):
+            if not is_definite(matrix) and (absorbed := _times_determinant(rest, matrix)):
+                left = build.power(base, build.add(exponent, MINUS_ONE))
+                result = build.mul(left, cofactor, absorbed)
+                return with_adjugates(result) if result.op == "mul" and result.size < 500 else result
+    return product
+
+
+def _divisors(matrix: Term) -> list[tuple[Term, Term]]:
+    """Each matrix whose determinant divides this one's, with the quotient."""
+    found, inner = [(matrix, ONE)], opened(matrix)
+    if inner.op == "mul":
+        scale = build.power(build.mul(*inner.args[:-1]), inner.rows)
+        found += [(part, build.mul(scale, rest)) for part, rest in _divisors(inner.args[-1])]
+    elif inner.op == "matmul" and all(link.is_square for link in inner.args):
+        for place, link in enumerate(inner.args):
+            found.append((link, build.mul(*map(build.det, inner.args[:place] + inner.args[place + 1 :]))))
+    elif inner.op == "mpow" and not is_negated(inner.args[1]):
+        found.append((inner.arg, build.power(build.det(inner.arg), build.add(inner.args[1], MINUS_ONE))))
+    return found
+
+
+def _times_determinant(term: Term, matrix: Term) -> Term | None:
+    """The term times det(matrix), with one inverse fewer; None if it has none to lose."""
+    if not (term.has("inv") or term.has("pow") or term.has("mpow")) or opened(term).op == "named":
+        return None
+    if term.op == "inv":
+        return build.adj(term.arg) if upright(bare(term.arg)) in _spellings(matrix) else None
+    if term is build.power(build.diagonal(matrix), MINUS_ONE) and is_diagonal(matrix):
+        return build.diagonal(build.adj(matrix))
+    if term.op == "add":
+        parts = terms_of(term)
+        changed = [_times_determinant(part, matrix) for part in parts]
+        pairs = zip(changed, parts, strict=True)
+        return (
+            build.add(*(new or build.mul(build.det(matrix), old) for new, old in pairs))
+            if any(changed)
+            else None
+        )
+    linear = term.op in _LINEAR_IN_FIRST or (term.op == "sum" and term.args[1] not in matrix.free)
+    for place, arg in enumerate(term.args if term.op in _LINEAR_IN_EACH else term.args[:linear]):
+        if new := _times_determinant(arg, matrix):
+            return (
+                new
+                if term.op == "named"
+                else rebuilt(term, [*term.args[:place], new, *term.args[place + 1 :]])
+            )
+    return None
+
+
+def _spellings(matrix: Term) -> tuple[Term, Term]:
+    return upright(bare(matrix)), flipped(bare(matrix))

@@ -1,0 +1,71 @@
+"""Taking common factors out of a sum: X'*X*w - X'*y is X'*(X*w - y)."""
+
+from collections.abc import Callable
+
+from matcalc.compiling.rewriting.links import backwards, links, opened, terms_of
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.properties import upright
+from matcalc.terms.replace import substitute
+from matcalc.terms.walk import free_indices
+
+Join = Callable[..., Term]
+_MOST_SUMMANDS = 64
+
+
+def factored(term: Term, join: Join = build.add) -> Term:
+    """`join` makes each sum that is left inside a product."""
+    parts = terms_of(term)
+    if len(parts) > _MOST_SUMMANDS or term.is_scalar:
+        return term
+    fewer = _gathered(_under_one_sum(parts, join), join, backward=False)
+    fewer = _gathered(fewer, join, backward=True)
+    return build.add(*fewer) if len(fewer) < len(parts) else term
+
+
+def _gathered(parts: list[Term], join: Join, backward: bool) -> list[Term]:
+    """One summand for all that begin, or end, with the same link."""
+    groups: dict[object, list[tuple[Term, list[Term], list[Term]]]] = {}
+    for place, part in enumerate(parts):
+        scalars, chain = links(part)
+        chain = backwards(chain) if backward else chain
+        key = upright(chain[0]) if chain and (len(chain) > 1 or chain[0].is_column) else place
+        groups.setdefault(key, []).append((part, scalars, chain))
+    result = []
+    for group in groups.values():
+        if len(group) == 1:
+            result.append(group[0][0])
+            continue
+        first = group[0][2][0]
+        rests = _gathered([build.mul(*scalars, *chain[1:]) for _, scalars, chain in group], join, False)
+        product = build.mul(first, join(*rests))
+        result.append(build.mul(*_reversed(product)) if backward else product)
+    return result
+
+
+def _reversed(term: Term) -> list[Term]:
+    scalars, chain = links(term)
+    return scalars + backwards(chain)
+
+
+def _under_one_sum(parts: list[Term], join: Join) -> list[Term]:
+    """Sums over equally many values as one sum, where their bodies then have a factor in common."""
+    groups: dict[object, list[tuple[Term, Term, Term]]] = {}
+    for place, part in enumerate(parts):
+        scalars, chain = links(part)
+        first = opened(chain[0]) if chain else part
+        if first.op == "sum" and first.args[1] not in free_indices(part):
+            body, index = first.args
+            groups.setdefault(index.arg, []).append((part, build.mul(*scalars, body, *chain[1:]), index))
+        else:
+            groups[place] = [(part, part, part)]
+    result = []
+    for group in groups.values():
+        index = group[0][2]
+        if len(group) > 1 and all(index not in part.free for part, _, _ in group):
+            bodies = [substitute(body, {own: index}) for _, body, own in group]
+            if len(common := _gathered(bodies, join, backward=False)) == 1:
+                result.append(build.summation(common[0], index))
+                continue
+        result.extend(part for part, _, _ in group)
+    return result

@@ -1,0 +1,119 @@
+"""Products seen as chains of links, with transposes pushed onto the links."""
+
+from collections.abc import Iterable
+
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.properties import is_symmetric
+from matcalc.terms.replace import rebuild
+from matcalc.terms.walk import cached
+
+_LINEAR = frozenset(
+    {
+        "named",
+        "add",
+        "mul",
+        "matmul",
+        "hadamard",
+        "kron",
+        "transpose",
+        "diag",
+        "diagonal",
+        "vec",
+        "tr",
+        "total",
+    }
+    | {"sum", "entry", "row"}
+)
+_WIDEST = 32
+_SEAL = "#"  # a name that no user can give
+
+
+def sealed(*parts: Term) -> Term:
+    """The sum of the parts, marked to be computed as it stands: never multiplied out or regrouped."""
+    total = build.add(*parts)
+    return build.named(_SEAL, total) if total.op in _LINEAR and not is_sealed(total) else total
+
+
+def is_sealed(term: Term) -> bool:
+    return term.op == "named" and term.data == _SEAL
+
+
+@cached
+def _width(term: Term) -> int:
+    """How many factors and summands a term has once its names are written out."""
+    if term.op not in _LINEAR or is_sealed(term):
+        return 1
+    parts = [arg for arg in term.args if not arg.is_scalar or term.is_scalar]
+    return sum(map(_width, parts or term.args[:1]))
+
+
+def is_narrow(term: Term) -> bool:
+    """Whether a term may be written out. Leaving the wide ones whole keeps the work on a deep graph linear."""
+    return _width(term) <= _WIDEST
+
+
+def rebuilt(term: Term, args: list[Term]) -> Term:
+    """The same operator on equal operands, so that a name stays."""
+    return build.named(term.data, *args) if term.op == "named" else rebuild(term, args)
+
+
+def opened(term: Term) -> Term:
+    """What a name stands for, if that is narrow."""
+    while term.op == "named" and is_narrow(term) and not is_sealed(term):
+        term = term.arg
+    return term
+
+
+def turned(term: Term) -> Term:
+    """The transpose, with no mark on a symmetric matrix."""
+    return term if is_symmetric(term) else build.transpose(term)
+
+
+def links(term: Term) -> tuple[list[Term], list[Term]]:
+    """The scalar factors of a product and its chain of matrices. A row times a column is such a chain."""
+    inner = opened(term)
+    if inner.op == "transpose":
+        scalars, chain = links(inner.arg)
+        return scalars, backwards(chain)
+    if inner.op == "mul":
+        last = [part for part in inner.args if not part.is_scalar or opened(part).op == "matmul"][-1:]
+        scalars, chain = links(last[0]) if last else ([], [])
+        others = list(inner.args)
+        for part in last:
+            others.remove(part)
+        return others + scalars, chain
+    if inner.op == "matmul":
+        parts = [links(link) for link in inner.args]
+        return [c for scalars, _ in parts for c in scalars], [link for _, chain in parts for link in chain]
+    return ([term], []) if term.is_scalar else ([], [term])
+
+
+def backwards(chain: Iterable[Term]) -> list[Term]:
+    """The chain of the transpose."""
+    return [turned(link) for link in chain][::-1]
+
+
+def terms_of(term: Term) -> list[Term]:
+    """The summands, through names, transposes and scalar factors."""
+    inner = opened(term)
+    if inner.op == "add":
+        return [part for arg in inner.args for part in terms_of(arg)]
+    if inner.op == "transpose" and len(parts := terms_of(inner.arg)) > 1:
+        return [turned(part) for part in parts]
+    if inner.op == "mul" and len(parts := terms_of(inner.args[-1])) > 1:
+        return [build.mul(*inner.args[:-1], part) for part in parts]
+    return [term]
+
+
+def core(term: Term) -> Term:
+    """A term without the names and transposes around it."""
+    while term.op in ("named", "transpose") and not is_sealed(term):
+        term = term.arg
+    return term
+
+
+def summed(body: Term, indices: Iterable[Term]) -> Term:
+    for index in indices:
+        body = build.summation(body, index)
+    return body

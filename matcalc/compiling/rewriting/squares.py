@@ -1,0 +1,112 @@
+"""Least squares without squaring the condition number.
+
+A Gram matrix is factored by QR of its roots, and one step of refinement on the residual then makes the
+solution as accurate as QR's own (the corrected seminormal equations; Björck, 1987).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from matcalc.compiling.rewriting.factoring import factored
+from matcalc.compiling.rewriting.links import backwards, core, links, opened, sealed, summed, terms_of
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.properties import flipped, is_definite, is_nonnegative, is_symmetric, upright
+from matcalc.terms.replace import rebuild
+from matcalc.terms.walk import bare, cached
+
+
+class Root(NamedTuple):
+    """Stands for matrix'*matrix, summed over the indices."""
+
+    matrix: Term
+    over: tuple[Term, ...] = ()
+    given: bool = True  # whether it was written as such a product
+
+    def times(self, *factors: Term) -> "Root":
+        return self._replace(matrix=build.mul(self.matrix, *factors))
+
+
+def _roots(term: Term) -> list[Root] | None:
+    if len(parts := terms_of(term)) > 1:
+        found = list(map(_roots, parts))
+        return [root for some in found for root in some or ()] if all(found) else None
+    scalars, chain = links(term)
+    if not chain or not all(map(is_nonnegative, scalars)):
+        return None
+    half, weight = len(chain) // 2, build.sqrt(build.mul(*scalars))
+    outer = chain[len(chain) - half :]
+    if any(flipped(a) is not upright(b) for a, b in zip(chain, reversed(outer), strict=False)):
+        return None
+    if len(chain) % 2 == 0:
+        return [Root(build.mul(weight, *outer))]
+    inner = _roots_of_link(chain[half])
+    return inner and [root.times(weight, *outer)._replace(given=root.given or half > 0) for root in inner]
+
+
+def _roots_of_link(link: Term) -> list[Root] | None:
+    inner = opened(link)
+    if inner.op == "sum":
+        found = _roots(inner.arg)
+        return found and [root._replace(over=(*root.over, inner.args[1])) for root in found]
+    if inner.op == "eye":
+        return [Root(inner, given=False)]
+    if inner.op == "diag" and is_nonnegative(inner.arg):
+        return [Root(build.diag(build.sqrt(inner.arg)), given=False)]
+    if not is_definite(inner):
+        return None
+    root = build.inv(build.chol(inner.arg)) if inner.op == "inv" else build.transpose(build.chol(link))
+    return [Root(root, given=False)]
+
+
+@cached
+def roots(term: Term) -> list[Root] | None:
+    """The blocks of rows of a matrix B with B'*B equal to the term, where it is written that way."""
+    found = None if term.is_scalar else _roots(term)
+    return found if found and any(root.given for root in found) else None
+
+
+def magnitudes(found: list[Root]) -> Term:
+    """The length of each column of B, had nothing in B cancelled. Its rounding errors are relative to that."""
+
+    def uncancelled(part: Term) -> Term:
+        inner = bare(part)
+        if inner.op == "add" and part.size < 200:
+            return uncancelled(max(inner.args, key=lambda arg: sum(s.op == "index" for s in arg.free)))
+        if inner.op in ("mul", "matmul", "transpose") and part.size < 200:
+            return rebuild(inner, [arg if arg.is_scalar else uncancelled(arg) for arg in inner.args])
+        return part
+
+    squares = []
+    for root in found:
+        for matrix in dict.fromkeys((root.matrix, uncancelled(root.matrix))):
+            columns = build.mul(build.transpose(build.square(matrix)), build.ones(matrix.rows))
+            squares.append(summed(columns, root.over))
+    return build.sqrt(build.add(*squares))
+
+
+def refined(product: Term, wanted: Callable[[Term], object]) -> tuple[Term, Term] | None:
+    """A product that solves normal equations, with the step of refinement; and their matrix, if `wanted`."""
+    scalars, written = links(product)
+    for chain in (written, backwards(written)):
+        for place, link in enumerate(chain[:-1]):
+            inverse = core(link)
+            if inverse.op != "inv" or not (is_symmetric(inverse.arg) and wanted(inverse.arg)):
+                continue
+            if solution := _refined_solution(inverse.arg, chain[place + 1 :]):
+                whole = [*chain[:place], solution]
+                return build.mul(*scalars, *(whole if chain is written else backwards(whole))), inverse.arg
+    return None
+
+
+def _refined_solution(gram: Term, right: list[Term]) -> Term | None:
+    target = build.mul(*right)
+    # Refining inv(X'*X)*X' itself would form a square matrix as large as the data are long.
+    if not (target.is_column or all(len(links(part)[1]) > 1 or part.has("sum") for part in terms_of(target))):
+        return None
+    guess = sealed(build.mul(build.inv(gram), target))
+    plain = build.add(*terms_of(target), *(build.neg(build.mul(part, guess)) for part in terms_of(gram)))
+    residual = factored(plain, sealed)
+    if residual is plain:
+        return None
+    return sealed(guess, build.mul(build.inv(gram), sealed(residual)))

@@ -1,0 +1,88 @@
+"""The one pass that gives each part of a formula the form in which it keeps its digits."""
+
+from collections.abc import Sequence
+
+from matcalc.compiling.job import Purpose
+from matcalc.compiling.rewriting import exponentials
+from matcalc.compiling.rewriting.adjugates import with_adjugates
+from matcalc.compiling.rewriting.links import backwards, links, opened, rebuilt, sealed, terms_of
+from matcalc.compiling.rewriting.squares import refined, roots
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.walk import subterms
+
+
+class Stabiliser:
+    def __init__(self, purpose: Purpose) -> None:
+        self.grams: set[Term] = set()  # the matrices to factor by QR
+        self._purpose = purpose
+        self._determinants: set[Term] = set()
+        self._done: dict[Term, Term] = {}
+
+    def __call__(self, terms: Sequence[Term]) -> list[Term]:
+        for part in subterms(*terms):
+            if part not in self._done:
+                self._done[part] = self._stable(rebuilt(part, [self._done[arg] for arg in part.args]))
+        return [self._done[term] for term in terms]
+
+    def _stable(self, term: Term) -> Term:
+        match term.op:
+            case "apply" if term.data == "log":
+                return exponentials.logarithm(term.arg)
+            case "add":
+                return exponentials.complement(term)
+            case "pow":
+                return exponentials.reciprocal(term)
+            case "hadamard":
+                return exponentials.quotient(term)
+            case "mul":
+                term = with_adjugates(term) if term.has("det") else term
+                return exponentials.quotient(term) if term.op == "mul" else term
+            case "det":
+                self._determinants.add(term.arg)
+            case "pinv":
+                gram = build.mul(build.transpose(term.arg), term.arg)
+                self.grams.add(gram)
+                return build.mul(build.inv(gram), build.transpose(term.arg))
+            case "mpow" if term.args[1].op == "number" and term.args[1].data < 0:
+                return build.mpow(build.inv(term.arg), build.neg(term.args[1]))
+            case "matmul":
+                return self._chain(term)
+        return term
+
+    def _chain(self, term: Term) -> Term:
+        if (scaled := exponentials.quotient(term)) is not term:
+            return scaled
+        if term.has("ones"):
+            term = _centred(term)
+        if term.has("inv") and (found := refined(term, self._is_least_squares)):
+            self.grams.add(found[1])
+            return found[0]
+        return term
+
+    def _is_least_squares(self, gram: Term) -> bool:
+        """A derivative keeps to the faster Cholesky factor, unless it says pinv."""
+        if gram in self._determinants:  # its inverse may yet become an adjugate
+            return False
+        return (
+            gram in self.grams
+            or self._purpose == "estimator"
+            or (self._purpose == "formula" and bool(roots(gram)))
+        )
+
+
+def _centred(term: Term) -> Term:
+    """A*H*B with H = eye(N) - ones(N, N)/N, as the product of both sides centred. H*H is H."""
+    scalars, chain = links(term)
+    for place, link in enumerate(chain[1:-1], 1):
+        n = link.rows
+        if link.is_square and opened(link).op == "add":
+            means = [
+                build.divide(ones, n)
+                for ones in (build.ones(n, n), build.mul(build.ones(n), build.transpose(build.ones(n))))
+            ]
+            if any(set(terms_of(link)) == {build.eye(n), build.neg(mean)} for mean in means):
+                sides = (build.mul(*backwards(chain[:place])), build.mul(*chain[place + 1 :]))
+                left, right = (sealed(side, build.neg(build.mul(means[1], side))) for side in sides)
+                return build.mul(*scalars, build.transpose(left), right)
+    return term

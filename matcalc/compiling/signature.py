@@ -1,0 +1,164 @@
+"""The generated function's parameters: their names, and the lines that convert them and check their shapes."""
+
+import builtins
+import keyword
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from matcalc.compiling.backends.library import helper_names
+from matcalc.compiling.backends.table import Backend, Code, Level
+from matcalc.compiling.job import Job
+from matcalc.compiling.plan import array_shape
+from matcalc.errors import MatcalcError
+from matcalc.terms.core import ONE, Term
+from matcalc.terms.properties import literal_extents
+from matcalc.terms.text import brief
+from matcalc.terms.walk import bare, base_and_exponent, factors
+
+_OWN = ("dtype", "like", "rows", "_", "ndarray", "float64")  # what kernels and the emitter name themselves
+
+
+def identifier(name: str) -> str:
+    """The name as Python will read it, with whatever Python cannot read replaced."""
+    name = "".join(c if f"_{c}".isidentifier() else "_" for c in unicodedata.normalize("NFKC", name))
+    name = name if name.isidentifier() else f"_{name}"
+    return f"{name}_" if keyword.iskeyword(name) or name == "__debug__" else name
+
+
+class Names:
+    """Hands out identifiers, each once."""
+
+    def __init__(self, taken: Collection[str] = ()) -> None:
+        self._taken = set(taken)
+        self._counts: dict[str, int] = {}
+
+    def copy(self) -> "Names":
+        return Names(self._taken)
+
+    def claim(self, wanted: str) -> str:
+        name = identifier(wanted)
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+    def numbered(self, stem: str) -> str:
+        while True:
+            self._counts[stem] = self._counts.get(stem, 0) + 1
+            if (name := f"{stem}{self._counts[stem]}") not in self._taken:
+                return self.claim(name)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A dimension is the `power`th root of the length of an argument's axis over the `known` part."""
+
+    symbol: Term
+    axis: int
+    known: tuple[Term, ...]
+    power: int
+
+
+def _measures(variables: list[Term], given: Collection[Term]) -> dict[Term, Measure]:
+    found: dict[Term, Measure] = {}
+    places = [(symbol, *place) for symbol in variables for place in enumerate(array_shape(symbol))]
+    places.sort(key=lambda place: place[2].size)
+    for _ in range(3):
+        for symbol, axis, size in places:
+            parts = size.args if size.op == "mul" else (size,)
+            unknown = [part for part in parts if part.free - {*found, *given}]
+            if len(unknown) == 1:
+                base, exponent = base_and_exponent(unknown[0])
+                known = tuple(part for part in parts if part is not unknown[0])
+                found[base] = Measure(symbol, axis, known, int(exponent.data))
+    return found
+
+
+class Signature:
+    def __init__(self, job: Job, backend: Backend, given: Collection[Term] = ()) -> None:
+        """`given` holds the dimensions whose values are bound."""
+        self.job, self.backend = job, backend
+        self.variables = [symbol for symbol in job.parameters if symbol.data.kind != "dimension"]
+        self.dimensions = [symbol for symbol in job.parameters if symbol.data.kind == "dimension"]
+        passed = list(given)
+        while missing := [
+            n for n in self.dimensions if n not in passed and n not in _measures(self.variables, passed)
+        ]:
+            passed.append(missing[0])
+        self.measures = _measures(self.variables, passed)
+        self.parameters = [symbol for symbol in job.parameters if symbol not in self.measures]
+        # A name that needs no change keeps it, whatever the others are changed to.
+        by_merit = sorted(job.parameters, key=lambda symbol: identifier(symbol.name) != symbol.name)
+        public = Names()
+        self.public = {symbol: public.claim(symbol.name) for symbol in by_merit}
+        self.names = Names([*dir(builtins), *helper_names(backend.helpers), *backend.imports, *_OWN])
+        self.inner = {symbol: self.names.claim(self.public[symbol]) for symbol in by_merit}
+
+    def symbol_named(self, name: object) -> Term:
+        name = name if isinstance(name, str) else getattr(name, "name", repr(name))
+        for symbol in self.job.parameters:
+            if name in (symbol.name, self.public[symbol]):
+                return symbol
+        known = ", ".join(symbol.name for symbol in self.job.parameters) or "none"
+        raise MatcalcError(f"{name} is not one of the function's variables and dimensions, which are {known}")
+
+    def integer(self, term: Term, names: dict[Term, str] | None = None) -> Code:
+        """A size, or a polynomial in sizes and indices, in Python."""
+        term = bare(term)
+        if term.op in ("symbol", "index"):
+            return Code((names or self.inner)[term])
+        if term.op == "number":
+            return Code(str(term.data), Level.UNARY if term.data < 0 else Level.ATOM)
+        parts = [self.integer(arg, names) for arg in term.args]
+        if term.op == "add":
+            return Code(" + ".join(part.text for part in parts).replace("+ -", "- "), Level.SUM)
+        if term.op == "pow":
+            return Code("{:.} ** {:.}".format(*parts), Level.UNARY)
+        text = " * ".join(f"{part:*}" for part in parts)
+        return Code(f"-{text[5:]}" if factors(term)[0] == -1 else text, Level.PRODUCT)
+
+    def shape(self, symbol: Term) -> str:
+        sizes = [self.integer(size).text for size in array_shape(symbol)]
+        return f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
+
+    def conversion(self, symbol: Term, convert: bool = True) -> str:
+        """The expression for an argument as an array with the right number of axes."""
+        name, label = self.inner[symbol], repr(self.public[symbol])
+        if symbol.data.kind == "dimension":
+            return f"whole_number({name}, {label})"
+        first = len(symbol.data.family)
+        units = [first + axis for axis, size in enumerate(symbol.shape) if size is ONE]
+        rest = f"{label}, {len(array_shape(symbol))}" + (f", {units}" if units else "")
+        if not convert:
+            return f"with_rank({name}, {rest})"
+        if self.backend.like:
+            return f"with_rank(real_tensor({name}, {label}, {self.backend.like}), {rest})"
+        return f"real_array({name}, {rest})"
+
+    def shape_checks(self) -> list[str]:
+        """Lines that give each dimension its value, and refuse an argument that does not fit."""
+        lines = []
+        for size, measure in self.measures.items():
+            text = f"{self.inner[measure.symbol]}.shape[{measure.axis}]"
+            text += "".join(f" // {self.integer(part):.}" for part in measure.known)
+            text = text if measure.power == 1 else f"round(({text}) ** (1 / {measure.power}))"
+            lines.append(f"{self.inner[size]} = {text}")
+        for symbol in self.variables:
+            shape, name = array_shape(symbol), self.inner[symbol]
+            if any(
+                self.measures.get(size) != Measure(symbol, axis, (), 1) for axis, size in enumerate(shape)
+            ):
+                sources = [
+                    self.measures[n].symbol for n in self.measures if any(n in size.free for size in shape)
+                ]
+                others = " and ".join(dict.fromkeys(self.public[s] for s in sources if s is not symbol))
+                wanted = " x ".join(map(brief, shape)) + (f", to match {others}" if others else "")
+                lines += [
+                    f"if {name}.shape != {self.shape(symbol)}:",
+                    f"    raise misfit({name}, {self.public[symbol]!r}, {self.shape(symbol)}, {wanted!r})",
+                ]
+        for size, least in literal_extents(*(output.term for output in self.job.outputs)).items():
+            message = f"the formula takes the index {least - 1}, so {size.name} must be at least {least}"
+            lines += [f"if {self.inner[size]} < {least}:", f"    raise ValueError({message!r})"]
+        return lines

@@ -1,0 +1,108 @@
+"""Source code that runs without matcalc."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from matcalc.compiling.backends.library import stand_alone
+from matcalc.compiling.backends.portable_helpers import whole_number
+from matcalc.compiling.backends.table import Backend
+from matcalc.compiling.emit import Emitter, indented
+from matcalc.compiling.job import Job, Layout
+from matcalc.compiling.lowering.tensors import matrix_axes
+from matcalc.compiling.plan import Planner, Setting, array_shape
+from matcalc.compiling.signature import Signature
+from matcalc.errors import MatcalcError
+from matcalc.steps import plain
+from matcalc.terms.core import Term
+from matcalc.terms.naming import text
+from matcalc.terms.text import brief
+
+# Without typical sizes: data have many rows, and every other dimension is moderate.
+_MANY, _MODERATE = 1_000, 30
+_WIDTH = 100
+
+
+def typical_sizes(signature: Signature, stated: Mapping[Any, int]) -> dict[Term, int]:
+    shapes = [array_shape(symbol) for symbol in signature.variables]
+    later = {size for shape in shapes for size in shape[1:]}
+    firsts = {
+        shape[0]
+        for symbol, shape in zip(signature.variables, shapes, strict=True)
+        if len(shape) > 1 or symbol.data.family
+    }
+    sizes = {n: _MANY if n in firsts - later else _MODERATE for n in signature.dimensions}
+    for name, value in stated.items():
+        if (size := signature.symbol_named(name)) not in sizes:
+            raise MatcalcError(f"{size.name} is a variable: sizes takes dimensions, as in {{'n': 100}}")
+        try:
+            sizes[size] = whole_number(value, size.name)
+        except ValueError as error:
+            raise MatcalcError(str(error)) from None
+    return sizes
+
+
+def _shape_words(shape: tuple[Term, ...]) -> str:
+    return f"shape ({', '.join(map(brief, shape))}{',' * (len(shape) == 1)})" if shape else "a scalar"
+
+
+def _result_lines(job: Job, layout: Layout, path: str) -> list[str]:
+    if isinstance(layout, int):
+        term, stacked, _ = job.outputs[layout]
+        shape = (*(index.arg for index in stacked), *matrix_axes(term).values())
+        over = f", stacked over {', '.join(index.name for index in stacked)}" if stacked else ""
+        return [f"{path}{_shape_words(shape)}{over}: {text(term)}"]
+    parts = enumerate(layout) if isinstance(layout, list) else layout.items()
+    return [line for key, part in parts for line in _result_lines(job, part, f"{path}[{key!r}] ")]
+
+
+def docstring(signature: Signature, parameters: list[Term]) -> str:
+    job = signature.job
+    arguments = []
+    for symbol in parameters:
+        kind = symbol.data.kind
+        words = "a dimension" if kind == "dimension" else _shape_words(array_shape(symbol))
+        extra = {"general": "", "dimension": "", "spd": ", symmetric positive definite"}.get(
+            kind, f", {kind}"
+        )
+        arguments.append(f"{signature.public[symbol]}: {words}{extra}")
+    sections = {
+        "Returns": _result_lines(job, job.layout, ""),
+        "Arguments": arguments,
+        "Assumes": [plain(assumption.phrase) for assumption in job.assumptions],
+    }
+    wrap = textwrap.TextWrapper(
+        _WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8, break_long_words=False
+    )
+    return "\n\n".join(
+        "\n".join([f"{title}:", *map(wrap.fill, lines)]) for title, lines in sections.items() if lines
+    )
+
+
+def _quoted(words: str) -> list[str]:
+    """A docstring in which no character of a name can end the string or hide."""
+    safe = "".join(c if c == "\n" or (c.isprintable() and c not in '\\"') else _escaped(c) for c in words)
+    return f'"""{safe}\n"""'.split("\n")
+
+
+def _escaped(character: str) -> str:
+    return '\\"' if character == '"' else character.encode("unicode_escape").decode()
+
+
+def source(job: Job, backend: Backend, sizes: Mapping[Any, int]) -> str:
+    signature = Signature(job, backend)
+    setting = Setting(typical_sizes(signature, sizes))
+    emitter = Emitter(Planner(job, backend).plan(setting), signature, setting)
+    public = ", ".join(signature.public[symbol] for symbol in signature.parameters)
+    inner = ", ".join(signature.inner[symbol] for symbol in signature.parameters)
+    body = [f"{backend.like} = precision({inner})"] if backend.like else []
+    body += [f"{signature.inner[symbol]} = {signature.conversion(symbol)}" for symbol in signature.parameters]
+    body += [*signature.shape_checks(), "", *emitter.each_call]
+    head = [
+        f"def {signature.names.copy().claim(job.name)}({public}):",
+        *indented(_quoted(docstring(signature, signature.parameters))),
+    ]
+    if public != inner:  # a parameter hides a name that the code needs
+        own = emitter.names.claim("compute")
+        head += [f"    return {own}({public})", "", "", f"def {own}({inner}):"]
+    return stand_alone("\n".join(head + indented(body)).replace("\n\n\n    ", "\n\n    "), backend)
