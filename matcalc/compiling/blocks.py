@@ -44,6 +44,15 @@ def _is_sum(node: Node, size: Term) -> bool:
     return node.op in JOINS and size not in node.shape and all(a.shape.count(size) == 1 for a in node.args)
 
 
+def _sums(nodes: list[Node], size: Term) -> set[Node]:
+    """The sums over this size that read some array, and not constants alone."""
+    data: set[Node] = set()
+    for node in nodes:
+        if size in node.shape and (not _is_local(node, size) or not data.isdisjoint(node.args)):
+            data.add(node)
+    return {node for node in nodes if _is_sum(node, size) and not data.isdisjoint(node.args)}
+
+
 def _long_size(program: Program, nodes: list[Node], lazy: bool) -> Term | None:
     """The longest size that is summed over."""
     summed = dict.fromkeys(
@@ -63,33 +72,28 @@ def schedule(program: Program, roots: Sequence[Node], blocked: bool) -> list[Nod
     size = _long_size(program, nodes, bool(loads)) if blocked else None
     if size is None:
         return [*sorted(nodes, key=lambda node: not node.static)]
-    whole, inside, inside_each_call = set(roots), set(), set()
+    sums = _sums(nodes, size)
+    whole, each_call = set(roots), set()
     for node in reversed(nodes):
-        if node not in whole:
-            kept = (
-                node.static
-                and node in inside_each_call
-                and not loads
-                and node.op not in (*VIEWS, "broadcast")
-            )
-            if kept or not _is_local(node, size):
-                whole.add(node)
-        looped = node not in whole or _is_sum(node, size)
-        for arg in node.args:
-            (inside if looped and size in arg.shape else whole).add(arg)
-            if not node.static or (node in inside_each_call and node not in whole):
-                inside_each_call.add(arg)
+        kept = node.static and node in each_call and not loads and node.op not in (*VIEWS, "broadcast")
+        if kept or not _is_local(node, size):
+            whole.add(node)
+        whole.update(
+            arg for arg in node.args if size not in arg.shape or (node in whole and node not in sums)
+        )
+        if not node.static or (node in each_call and node not in whole):
+            each_call.update(node.args)
     passes: dict[Node, int] = {}
     groups: dict[tuple[bool, int], list[Node]] = {}
     for node in nodes:
-        earlier = [passes[arg] for arg in node.args if arg.static == node.static or arg not in whole]
-        passes[node] = max(earlier, default=0) + _is_sum(node, size)
-        if _is_sum(node, size):
+        earlier = [passes[arg] for arg in node.args if arg.static == node.static]
+        passes[node] = max(earlier, default=0) + (node in sums)
+        if node in sums:
             groups.setdefault((not node.static, passes[node]), []).append(node)
     steps: list[tuple[tuple[bool, int, int], Node | Loop]] = [
-        ((*key, 0), _loop(program, size, sums, whole)) for key, sums in groups.items()
+        ((*key, 0), _loop(program, size, group, whole)) for key, group in groups.items()
     ]
-    steps += [((not n.static, passes[n], 1), n) for n in nodes if n in whole and not _is_sum(n, size)]
+    steps += [((not n.static, passes[n], 1), n) for n in nodes if n in whole and n not in sums]
     return [step for _, step in sorted(steps, key=lambda pair: pair[0])]
 
 

@@ -20,7 +20,7 @@ Purpose = Literal["estimator", "derivative", "formula"]
 class Output(NamedTuple):
     term: Term
     stacked: tuple[Term, ...]  # the free indices, in the order of the result's first axes
-    unknown: Term | None = None  # the symbol, or its inverse, that later outputs know by this value
+    unknown: Term | None = None  # the symbol that later outputs know by this value
 
 
 # Where the outputs go in what the function returns: the place of one, or a container of layouts.
@@ -65,11 +65,8 @@ def of_problem(problem: Problem) -> Job:
 
 
 def _unknown(variable: Term) -> Term | None:
-    """The symbol, or inverse of a symbol, that has a value once the variable has one."""
+    """The symbol that has a value once the variable has one."""
     variable = bare(variable)
-    if variable.op == "inv":
-        inner = _unknown(variable.arg)
-        return inner and build.inv(inner)
     if variable.op in ("member", "entry"):
         places = variable.args[1:]
         whole = all(place.op == "index" for place in places) and len(set(places)) == len(places)
@@ -85,7 +82,7 @@ def of_working(working: Working) -> Job:
         own = [part for part in subterms(variable) if part in free_indices(variable)] if variable else []
         unknown = _unknown(variable) if variable and working.is_optimum else None
         outputs.append(Output(term, tuple(dict.fromkeys([*own, *free_indices(term)])), unknown))
-    solved = {symbols(output.unknown)[0] for output in outputs if output.unknown}
+    solved = {output.unknown for output in outputs if output.unknown}
     parameters = [symbol for symbol in _parameters(working.problem.symbols, terms) if symbol not in solved]
     layout: Layout = {key: place for place, key in enumerate(working.results)} if working.several else 0
     if not working.is_optimum:
@@ -121,7 +118,7 @@ def combined(jobs: Sequence[Job], keys: Sequence[object] | None = None) -> Job:
         layouts.append(_shifted(job.layout, len(outputs)))
         outputs += job.outputs
     for output in outputs:
-        if output.unknown and (symbol := symbols(output.unknown)[0]).name in parameters:
+        if output.unknown and (symbol := output.unknown).name in parameters:
             raise MatcalcError(
                 f"{symbol.name} is both an unknown and an argument: compile the optimum by itself"
             )

@@ -86,10 +86,8 @@ def _result(lowering: Lowering, term: Term, output: Output) -> Node:
     program = lowering.program
     sizes = {index: index.arg for index in output.stacked} | matrix_axes(term)
     node = program.array(dense(program, lowering.lower(term), sizes))
-    if unknown := output.unknown:
-        inverted = unknown.op == "inv"
-        value = program.node("inverse", (node,), node.shape, unknown.arg.name) if inverted else node
-        lowering.given[unknown.arg if inverted else unknown] = value
+    if output.unknown:
+        lowering.given[output.unknown] = node
     return node
 
 
@@ -99,9 +97,9 @@ def _apart(program: Program, results: list[Node]) -> list[Node]:
     copies = []
     for place, node in enumerate(results):
         base = node
-        while base.op in VIEWS or base.op in ("load", "after"):
+        while base.op in ("transposed", "expand", "reshape", "load", "after"):
             base = base.args[0]
-        if node.shape and (base.op == "argument" or base.static or base in seen or node.op == "diagonal"):
+        if node.shape and (base.op in ("argument", *VIEWS) or base.static or base in seen):
             node = program.node("copy", (node,), node.shape, place)
             node.static = False
         seen.add(base)

@@ -20,7 +20,7 @@ from matcalc.compiling.lowering.tensors import (
     relabel,
     subscripts,
 )
-from matcalc.compiling.program import WRITE, Axes, Node, Program
+from matcalc.compiling.program import WRITE, Node, Program
 from matcalc.terms.core import Term
 from matcalc.terms.properties import is_nonnegative
 from matcalc.terms.walk import free_indices
@@ -33,8 +33,8 @@ class Piece(NamedTuple):
 
     negative: bool
     tensor: Tensor
-    diagonals: Labels = ()  # the labels of the whole, some of them twice
-    shape: Axes = ()  # their sizes
+    # For each axis of the whole, the tensor's labels that make it up and their sizes. Some stand twice.
+    diagonals: dict[Label, list[tuple[Label, Term]]] | None = None
 
 
 def axes(term: Term) -> dict[Label, Term]:
@@ -71,7 +71,8 @@ class Products:
         tensor, negative = ordering.multiply(operands, scale), network.coefficient < 0
         if len(set(output)) < len(output):
             if self._fills:
-                return Piece(negative, tensor, output, tuple(sizes[label] for label in output))
+                parts = {name: [(x, sizes[x]) for x in group] for name, group in groups.items()}
+                return Piece(negative, tensor, parts)
             tensor, groups = self._times_identities(tensor, groups, sizes)
         return Piece(negative, self._grouped(tensor, groups, sizes, axes(network.whole.term)))
 
@@ -93,11 +94,13 @@ class Products:
             result = result._replace(node=program.negative(result.node))
         for piece in pieces:
             if piece.diagonals:
-                distinct = tuple(dict.fromkeys(piece.diagonals))
+                parts = [part for name, n in sizes.items() for part in piece.diagonals.get(name, [(name, n)])]
+                labels, shape = zip(*parts, strict=True)
+                distinct = tuple(dict.fromkeys(labels))
                 value = aligned(program, piece.tensor, distinct)
                 args = (program.negative(value) if piece.negative else value,)
                 base = (dense(program, result, sizes),) if result else ()
-                data = ("{}->{}".format(*subscripts(piece.diagonals, distinct)), piece.shape)
+                data = ("{}->{}".format(*subscripts(labels, distinct)), shape)
                 work = WRITE * piece.tensor.node.count if base else None
                 result = Tensor(
                     program.node("fill", args + base, tuple(sizes.values()), data, work), tuple(sizes)
