@@ -1,0 +1,1 @@
+"""Checking people's own working, and two ways to see that a derivative is right."""

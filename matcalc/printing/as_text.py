@@ -44,10 +44,10 @@ class TextPage(Page):
         lines = row.lines
         middle = 0
         if "\n" in lines[0]:
-            relation, _, grid = lines[0].partition(TIE)
-            cells = grid.split("\n")
+            opening = row.row.relation and row.row.relation + TIE
+            cells = lines[0].removeprefix(opening).split("\n")
             middle = (len(cells) - 1) // 2
-            lines = [f"{relation if n == middle else ' '} {line}" for n, line in enumerate(cells)]
+            lines = [(opening if n == middle else " " * len(opening)) + line for n, line in enumerate(cells)]
         lefts = [row.left if n == middle else "" for n in range(len(lines))]
         return [
             " " * (margin - int(self.measure(left))) + f"{left} " * (margin > 0) + line

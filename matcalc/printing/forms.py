@@ -96,10 +96,32 @@ def positive(term: Term) -> Form:
     return Form(_positive, (term,))
 
 
-def _extents(show: TextbookPrinter, *sizes: Term) -> str:
-    return show.sizes(sizes, show.signs["by"])
+def label(word: str) -> Form:
+    return Form(lambda show: show.word(word), ())
 
 
-def extents(*sizes: Term) -> Form:
-    """As in m × n."""
-    return Form(_extents, sizes)
+def _equals(show: TextbookPrinter, left: Term, right: Term) -> str:
+    return solid(f"{show(left)} = {show(right)}")
+
+
+def equals(left: Term, right: Term) -> Form:
+    """An equation too short to break."""
+    return Form(_equals, (left, right))
+
+
+def _at(show: TextbookPrinter, f: Term, x: Term) -> str:
+    return show(f) + show.bracket(show(x))
+
+
+def at(f: Term, x: Term) -> Form:
+    """As in f(x)."""
+    return Form(_at, (f, x))
+
+
+def _change(show: TextbookPrinter, f: Term, moved: Term, x: Term) -> str:
+    return f"{_at(show, f, moved)} -{TIE}{_at(show, f, x)}"
+
+
+def change(f: Term, x: Term, h: Term) -> Form:
+    """As in f(x + h) - f(x)."""
+    return Form(_change, (f, build.add(x, h), x))

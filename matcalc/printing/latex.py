@@ -74,7 +74,7 @@ class LatexPrinter(TextbookPrinter):
         "dots": r"\ldots",
         "reals": r"\mathbb{R}",
         "space": rf"\quad{TIE}",
-        "≈": r"\approx",
+        "≠": r"\neq",
     }
 
     def __init__(self, terms: Sequence[Term], bold: bool = False, room: float = inf) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from matcalc.printing.breaking import broken, filled
 from matcalc.printing.outline import Form, Grid, Math, Row, Words
 from matcalc.printing.textbook import TIE, TextbookPrinter
-from matcalc.terms.core import Term, number
+from matcalc.terms.core import Term
 from matcalc.terms.walk import is_zero
 
 LEADS = {
@@ -44,16 +44,29 @@ def sides(row: Row, show: TextbookPrinter) -> tuple[str, str]:
     return mathematics(row.left, show.marking(frozenset())) if row.left else "", text
 
 
+def _cell(show: TextbookPrinter, cell: Term | str) -> str:
+    return (
+        show(cell)
+        if isinstance(cell, Term)
+        else "-" * cell.startswith("-") + show.digits(cell.lstrip("-")).text
+    )
+
+
 def mathematics(part: Math, show: TextbookPrinter) -> str:
     if isinstance(part, Form):
         return part.make(show, *part.parts)
     if isinstance(part, Grid):
-        return show.grid([[show(cell) for cell in row] for row in part.cells])
+        cells = [[_cell(show, cell) for cell in row] for row in part.cells]
+        text = cells[0][0] if len(cells) == len(cells[0]) == 1 else show.grid(cells)
+        return show.above(text, show.signs["transpose"]) if part.transposed else text
     return show(part)
 
 
-def _entry(show: TextbookPrinter, i: Term, j: Term, cell: Term) -> str:
-    return f"[{show(i)},{TIE}{show(j)}]:{show.signs['space']}{show(cell)}"
+def _entry(i: int, j: int, cell: Term | str) -> Form:
+    def make(show: TextbookPrinter, *term: Term) -> str:
+        return f"({i},{TIE}{j}):{show.signs['space']}{_cell(show, term[0] if term else cell)}"
+
+    return Form(make, (cell,) if isinstance(cell, Term) else ())
 
 
 class Page(ABC):
@@ -88,14 +101,12 @@ class Page(ABC):
         grid = row.right
         if (
             not isinstance(grid, Grid)
+            or len(grid.cells) == len(grid.cells[0]) == 1
             or self.measure(sides(row, self.show)[1]) < (1 - LEFT_SHARE) * self.width
         ):
             return [row]
-        entries = [
-            Form(_entry, (number(i), number(j), cell))
-            for i, cells in enumerate(grid.cells)
-            for j, cell in enumerate(cells)
-        ]
+        upright = zip(*grid.cells, strict=True) if grid.transposed else grid.cells
+        entries = [_entry(i, j, c) for i, cells in enumerate(upright, 1) for j, c in enumerate(cells, 1)]
         rest = [Row(None, entry, relation="") for entry in entries[1:]]
         return [replace(row, right=entries[0], relation=""), *rest]
 

@@ -50,7 +50,7 @@ _MATH = _widths(
         20.0: r"\qquad",
     }
 )
-_SPACED = {"+", "-", "=", ">", r"\odot", r"\oslash", r"\otimes", r"\times", r"\in", r"\approx", r"\neq"}
+_SPACED = {"+", "-", "=", ">", r"\odot", r"\oslash", r"\otimes", r"\times", r"\in", r"\neq"}
 _FONTS = {r"\mathrm": 1.0, r"\mathit": 1.02, r"\mathbf": 1.16, r"\operatorname": 1.0, r"\mathbb": 1.0}
 _TEXTS = {r"\text": 1.0, r"\textit": 1.02, r"\textbf": 1.16}
 _OVER = {r"\hat", r"\bar", r"\tilde", r"\widehat", r"\underline"}

@@ -16,9 +16,10 @@ class Form(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """A matrix written out."""
+    """A matrix written out. A number that was computed is given as its digits."""
 
-    cells: tuple[tuple[Term, ...], ...]
+    cells: tuple[tuple[Term | str, ...], ...]
+    transposed: bool = False
 
 
 Math = Term | Form | Grid
@@ -77,7 +78,7 @@ def terms_in(parts: Iterable[str | Math | None]) -> list[Term]:
         elif isinstance(part, Form):
             found.extend(part.parts)
         elif isinstance(part, Grid):
-            found.extend(cell for row in part.cells for cell in row)
+            found.extend(cell for row in part.cells for cell in row if isinstance(cell, Term))
     return found
 
 
@@ -98,7 +99,8 @@ def with_terms(blocks: Sequence[Block], change: Callable[[Term], Term]) -> list[
             return change(part)
         if isinstance(part, Form):
             return Form(part.make, tuple(map(change, part.parts)))
-        return Grid(tuple(tuple(map(change, row)) for row in part.cells))
+        cells = (tuple(c if isinstance(c, str) else change(c) for c in row) for row in part.cells)
+        return Grid(tuple(cells), part.transposed)
 
     def words(parts: Words) -> Words:
         return tuple(part if isinstance(part, str) else math(part) for part in parts)

@@ -1,0 +1,185 @@
+"""Checking a derivative: someone's own working, the definition, and the partial derivatives written out."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from matcalc.api.derive import Rules, rule_book
+from matcalc.api.inputs import Given
+from matcalc.api.shown import Shown
+from matcalc.checking import definition, reports
+from matcalc.checking.claims import read_claims
+from matcalc.checking.judge import Findings, judge
+from matcalc.checking.target import Target
+from matcalc.errors import MatcalcError
+from matcalc.limits import guarded
+from matcalc.printing.render import Options, render_outline
+from matcalc.steps import plain
+from matcalc.terms.core import Term
+from matcalc.terms.naming import text
+
+if TYPE_CHECKING:
+    from matcalc.checking import partials as written_out
+
+
+def _as_array(a: Any, family: int = 0) -> Any:
+    """As compiled functions take it: a vector is 1-D, and a family is stacked in front."""
+    if np.ndim(a) == 0:
+        return int(a)
+    return a.reshape(a.shape[:family] + tuple(n for n in a.shape[family:] if n > 1))[()]
+
+
+class Verdict(Shown):
+    """Whether a claim is right, and if not, where and why. It is true exactly when `ok` is."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self.ok = findings.ok
+        self.proved = findings.proved  # by the rules, and not only found to hold at random points
+        self.line = None if self.ok else findings.lines[-1].claim.number  # the first false one, from 1
+        self.hint = plain(findings.hint) or None
+        self.notes = list(map(plain, findings.notes))
+        self.counterexample: dict[str, Any] | None = None  # a value for each name
+        self.claimed = self.expected = None  # the two values at the counterexample
+        if found := findings.counterexample:
+            values = {
+                part.name: _as_array(a, max(np.ndim(a) - 2, 0)) for part, a in found.point.values.items()
+            }
+            steps = {f"d({part.name})": _as_array(a, a.ndim - 2) for part, a in found.point.along.items()}
+            self.counterexample = values | steps
+            self.claimed = None if found.claimed is None else _as_array(found.claimed)
+            self.expected = _as_array(found.expected)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def _facts(self) -> dict[str, Any]:
+        values = {name: np.asarray(a).tolist() for name, a in (self.counterexample or {}).items()}
+        return {
+            **{name: getattr(self, name) for name in ("ok", "proved", "line", "hint", "notes")},
+            "conclusion": reports.conclusion(self._findings),
+            "counterexample": values or None,
+            "claimed": np.asarray(self.claimed).tolist(),
+            "expected": np.asarray(self.expected).tolist(),
+        }
+
+    def _render(self, format: str, options: Options) -> str:
+        return render_outline(reports.verdict_outline(self._findings), format, options, self._facts)
+
+
+class _WithExpressions(Shown):
+    def __init__(self, originals: Mapping[str, Any]) -> None:
+        self._originals = originals
+
+    def _expression(self, term: Term) -> Any:
+        from matcalc.bridge.outward import Outward
+
+        with guarded():
+            return Outward(self._originals)(term)
+
+
+class Expansion(_WithExpressions):
+    """f(x + h) - f(x) = linear + remainder, and the derivative that the linear part gives."""
+
+    def __init__(self, found: definition.Expansion, originals: Mapping[str, Any]) -> None:
+        super().__init__(originals)
+        self._found = found
+
+    @cached_property
+    def result(self) -> Any:
+        return self._expression(self._found.derivative)
+
+    @cached_property
+    def step(self) -> Any:
+        return self._expression(self._found.step)
+
+    @cached_property
+    def linear(self) -> Any:
+        return self._expression(self._found.linear)
+
+    @cached_property
+    def remainder(self) -> Any:
+        return self._expression(self._found.remainder)
+
+    def _render(self, format: str, options: Options) -> str:
+        found = self._found
+        parts = {
+            "step": found.step,
+            "linear": found.linear,
+            "remainder": found.remainder,
+            "result": found.derivative,
+        }
+        outline = reports.expansion_outline(found)
+        return render_outline(
+            outline, format, options, lambda: {key: text(part) for key, part in parts.items()}
+        )
+
+
+class Partials(_WithExpressions):
+    """The partial derivatives written out, and whether the derived formula agrees with them."""
+
+    def __init__(self, found: "written_out.Partials", originals: Mapping[str, Any]) -> None:
+        super().__init__(originals)
+        self._found = found
+        self.matrix = found.matrix
+        self.ok = found.agrees
+        self.exact = found.is_exact  # compared as rational functions, not at random points
+        self.sizes = {part.name: size for part, size in found.sizes.items() if part.op == "symbol"}
+
+    @cached_property
+    def result(self) -> Any:
+        return self._expression(self._found.formula)
+
+    def _facts(self) -> dict[str, Any]:
+        matrix = [list(map(text, row)) for row in self._found.cells]
+        facts = {"ok": self.ok, "exact": self.exact, "sizes": self.sizes}
+        return {**facts, "matrix": matrix, "result": text(self._found.formula)}
+
+    def _render(self, format: str, options: Options) -> str:
+        return render_outline(reports.partials_outline(self._found), format, options, self._facts)
+
+
+def _target(given: Given, wrt: Any, rules: Rules) -> Target:
+    variables, _ = given.variables(wrt)
+    return Target(given.problem, variables, rule_book(rules))
+
+
+def check(problem: Any, wrt: Any, claim: Any, *, rules: Rules = None) -> Verdict:
+    """Judge a formula for the derivative, or lines of working.
+
+    Each line is the function, its differential or the derivative, as text in any notation or in SymPy.
+    """
+    with guarded():
+        given = Given(problem)
+        target = _target(given, wrt, rules)
+        given.problem = target.problem
+        claims = read_claims(
+            claim, lambda stated: given.read(stated, target.derivative.shape), target.problem
+        )
+        return Verdict(judge(target, claims, is_list=isinstance(claim, list | tuple)))
+
+
+def from_definition(problem: Any, wrt: Any, *, rules: Rules = None) -> Expansion:
+    """Derive a polynomial's derivative by expanding f(x + h) - f(x)."""
+    with guarded():
+        given = Given(problem)
+        variables, _ = given.variables(wrt)
+        return Expansion(definition.expansion(given.problem, variables, rule_book(rules)), given.originals)
+
+
+def partials(problem: Any, wrt: Any, sizes: Any = None, *, rules: Rules = None) -> Partials:
+    """Write out the partial derivatives and compare them with the derived formula.
+
+    `sizes` is one size for all dimensions, or a dict by name; the others are 2.
+    """
+    from matcalc.checking.partials import partials as write_out
+
+    if not isinstance(sizes, int | Mapping | None):
+        raise MatcalcError(f'sizes must be an integer or a dict such as {{"n": 3}}, not {sizes!r}')
+    if isinstance(sizes, Mapping):
+        sizes = {str(name): size for name, size in sizes.items()}
+    with guarded():
+        given = Given(problem)
+        return Partials(write_out(_target(given, wrt, rules), sizes), given.originals)

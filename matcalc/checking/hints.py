@@ -1,0 +1,234 @@
+"""The small slip that would explain a false line. Every hint is a repair that was tried and found to hold."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from itertools import islice, product
+
+import numpy as np
+
+from matcalc.checking.definition import LINEAR
+from matcalc.checking.evidence import Evidence
+from matcalc.checking.target import Standard
+from matcalc.errors import ShapeError
+from matcalc.numeric.evaluate import Array
+from matcalc.steps import Phrase
+from matcalc.terms import build
+from matcalc.terms.core import MINUS_ONE, Term, number
+from matcalc.terms.naming import length
+from matcalc.terms.replace import rebuild
+from matcalc.terms.text import shape_text, without_ones
+from matcalc.terms.walk import bare, factors, is_zero
+
+_MOST_REPAIRS = 300
+_MOST_TERMS = 24
+_LONGEST = 400  # nodes of a line that is searched for a slip inside it
+_CLOSED = ("member", "entry", "row", "index", "eye", "ones", "zeros", "unit", "commutation")
+
+_DISTINCT_ENTRIES = (
+    "this follows the G + G' - diag(G) convention, which lists the partial derivatives by the distinct "
+    "entries of a symmetric matrix; the gradient is sym(G), the symmetric matrix with df = tr(G'*d(X))"
+)
+
+Repair = tuple[Callable[[], Term], Phrase]
+
+
+def _unsigned(term: Term) -> Term:
+    return build.neg(term) if factors(term)[0] < 0 else term
+
+
+def _slips(term: Term) -> Iterator[Repair]:
+    """What this part might have been meant to be."""
+    parts = without_ones(term.args) if term.op == "add" else term.args
+
+    def with_parts(start: int, stop: int, *new: Term) -> Callable[[], Term]:
+        return lambda: rebuild(term, (*parts[:start], *new, *parts[stop:]))
+
+    for n, part in enumerate(parts):
+        if term.op == "add":
+            yield (
+                with_parts(n, n + 1, build.neg(part)),
+                ("the sign of the term ", _unsigned(part), " is wrong"),
+            )
+            yield with_parts(n, n + 1), ("the term ", _unsigned(part), " does not belong")
+        if term.op in ("mul", "matmul", "hadamard") and part.op != "number":
+            yield with_parts(n, n + 1), ("the factor ", part, " does not belong")
+        if part.op == "transpose":
+            yield with_parts(n, n + 1, part.arg), (part, " should have no transpose")
+        elif not part.is_scalar and term.op != "transpose":
+            yield with_parts(n, n + 1, build.transpose(part)), (part, " needs a transpose")
+    if term.op in ("matmul", "kron"):
+        orders = [(*parts[:n], parts[n + 1], parts[n], *parts[n + 2 :]) for n in range(len(parts) - 1)]
+        orders += [parts[::-1], *(parts[n:] + parts[:n] for n in range(1, len(parts)))]
+        for order in dict.fromkeys(orders):
+            with suppress(ShapeError):
+                phrase = ("the order of the factors is wrong: ", term, " should be ", rebuild(term, order))
+                yield with_parts(0, len(parts), *order), phrase
+
+
+def _repairs(term: Term) -> Iterator[tuple[Term, Phrase]]:
+    """The term with one slip mended, in each way that conforms."""
+    if term.op in _CLOSED:
+        return
+    for mend, phrase in _slips(term):
+        with suppress(ShapeError):
+            yield mend(), phrase
+    parts = without_ones(term.args) if term.op == "add" else term.args
+    for n, part in enumerate(parts):
+        for mended, phrase in _repairs(part):
+            with suppress(ShapeError):
+                yield rebuild(term, (*parts[:n], mended, *parts[n + 1 :])), phrase
+
+
+def _multiplied_out(term: Term, depth: int) -> list[Term]:
+    """The terms of a sum, with brackets opened to that depth."""
+    term = bare(term)
+    if term.op == "add" and depth:
+        return [inner for part in term.args for inner in _multiplied_out(part, depth - 1)][:_MOST_TERMS]
+    if term.op in ("mul", "matmul", "hadamard"):
+        choices = islice(product(*(_multiplied_out(part, depth) for part in term.args)), _MOST_TERMS)
+        return [rebuild(term, choice) for choice in choices]
+    if term.op in LINEAR:
+        return [rebuild(term, (part, *term.args[1:])) for part in _multiplied_out(term.arg, depth)]
+    return [term]
+
+
+class _Search:
+    def __init__(self, line: Term, standard: Standard, evidence: Evidence) -> None:
+        self.line, self.standard, self.evidence = line, standard, evidence
+
+    def holds(self, term: Term) -> bool:
+        return self.evidence.holds(term, self.standard)
+
+    def _weights(self, terms: Sequence[Term], fixed: Term | None = None) -> list[Fraction] | None:
+        """The simple numbers by which these terms best make up what `fixed` lacks of the truth."""
+        rows: list[Array] = []
+        for trial in self.evidence.trials:
+            readings = [
+                trial.read(self.standard.comparable(term)) for term in (*terms, *filter(None, [fixed]))
+            ]
+            found = [r.value.ravel() for r in (*readings, self.standard.read(trial)) if r and r.is_finite]
+            if len(found) == len(readings) + 1:
+                block = np.stack(found, axis=1)
+                rows.append(block / (np.abs(block).max() or 1))
+        if not rows:
+            return None
+        table = np.concatenate(rows)
+        rest = table[:, -1] - (table[:, -2] if fixed else 0)
+        weights = np.linalg.lstsq(table[:, : len(terms)], rest, rcond=None)[0]
+        return [Fraction(float(weight)).limit_denominator(10_000) for weight in weights]
+
+    def whole(self) -> Iterator[Phrase]:
+        line = self.line
+        if self.holds(build.neg(line)):
+            yield ("the sign is wrong",)
+        if not line.is_scalar and self.holds(build.transpose(line)):
+            yield ("this is the transpose of ", self.standard.name, ", as the other layout would have it")
+        (weight,) = (line.shape == self.standard.shape and self._weights([line])) or [0]
+        if weight and self.holds(build.scale(weight, line)):
+            times = number(1 / Fraction(weight))
+            yield ("a constant factor is wrong: this is ", times, " times ", self.standard.name)
+
+    def conventions(self) -> Iterator[Phrase]:
+        target, line = self.evidence.target, self.line
+        x, structure = target.variable.asked, target.variable.projection_rule
+        is_gradient = self.standard is target.derivative and not target.is_jacobian
+        if not (structure and is_gradient and line.shape == x.shape and not x.is_scalar):
+            return
+        halved = build.scale(Fraction(1, 2), build.add(line, build.diag(build.diagonal(line))))
+        if structure == "symmetric-part" and self.holds(halved):
+            yield (_DISTINCT_ENTRIES,)
+        if self.holds(projected := target.variable.project(line)):
+            part = structure.replace("-", " ")
+            yield ("this takes all entries of ", x, f" as free; the gradient is its {part}, ", projected)
+
+    def scalar_factors(self) -> Iterator[Phrase]:
+        scalars = [part for part in (*self.evidence.dimensions, *self.evidence.symbols) if part.is_scalar]
+        for scalar in (part for part in scalars if not part.data.family):
+            for factor in (scalar, build.power(scalar, MINUS_ONE)):
+                if self.holds(build.mul(factor, self.line)):
+                    yield ("a factor ", factor, " is missing")
+
+    def inside(self) -> Iterator[Phrase]:
+        if self.line.size <= _LONGEST:
+            found = (
+                phrase for term, phrase in islice(_repairs(self.line), _MOST_REPAIRS) if self.holds(term)
+            )
+            yield from sorted(found, key=lambda phrase: "does not belong" in str(phrase[-1]))
+
+    def coefficients(self) -> Iterator[Phrase]:
+        if self.line.shape != self.standard.shape or self.line.op != "add":
+            return
+        for part in self.line.args[:_MOST_TERMS]:
+            weights = self._weights([part], self.line)
+            if (
+                weights
+                and weights[0] != -1
+                and self.holds(build.add(self.line, build.scale(weights[0], part)))
+            ):
+                yield ("a constant factor is wrong: ", part, " should be ", build.scale(1 + weights[0], part))
+
+    def missing(self) -> Iterator[Phrase]:
+        truth = self.standard.term
+        if truth is None or self.line.shape != truth.shape or truth.size > _LONGEST or is_zero(self.line):
+            return
+        for terms in dict.fromkeys(tuple(_multiplied_out(truth, depth)) for depth in (1, 2, 9)):
+            singles = [part for part in terms if self.holds(build.add(self.line, part))]
+            weights = self._weights(terms, self.line) or []
+            several = [part for part, weight in zip(terms, weights, strict=False) if weight == 1]
+            if singles:
+                yield ("a term is missing: ", min(singles, key=length))
+            elif several and self.holds(build.add(self.line, *several)):
+                yield ("terms are missing: ", build.add(*several))
+
+    def condition(self) -> Phrase:
+        """The restriction under which the line would be true."""
+        if self.line.shape != self.standard.shape:
+            return ()
+        general = [symbol for symbol in self.evidence.symbols if symbol.data.kind == "general"]
+        square = [symbol for symbol in general if symbol.is_square and not symbol.is_scalar]
+        restrictions: list[tuple[list[Term], Callable[[Array], Array], str]] = [
+            (square, lambda a: (a + a.swapaxes(-1, -2)) / 2, "symmetric"),
+            (general, np.abs, "positive"),
+        ]
+        for some, change, quality in restrictions:
+            if some and self.evidence.holds_where(self.line, self.standard, some, change):
+                for symbol in list(some):
+                    fewer = [other for other in some if other is not symbol]
+                    if fewer and self.evidence.holds_where(self.line, self.standard, fewer, change):
+                        some = fewer
+                listed = [part for symbol in some for part in (" and ", symbol)][1:]
+                return ("true only if ", *listed, f" {'are' if len(some) > 1 else 'is'} {quality}")
+        return ()
+
+
+def _mistaken_identity(line: Term, standard: Standard, evidence: Evidence) -> Phrase:
+    target = evidence.target
+    if standard is target.derivative and line.has("d"):
+        if evidence.holds(line, target.differential):
+            return ("this is the differential: the derivative is still to be read off",)
+        return ("a derivative holds no differential d(...)",)
+    if standard is target.derivative and evidence.holds(line, target.function):
+        return ("this is the function itself",)
+    if standard is target.differential and not line.has("d") and not is_zero(line):
+        is_derivative = any(evidence.holds(t, target.derivative) for t in (line, build.transpose(line)))
+        return (
+            "this is the derivative, not the differential" if is_derivative else "a factor d(...) is missing",
+        )
+    return ()
+
+
+def hint(line: Term, standard: Standard, evidence: Evidence) -> Phrase:
+    """Empty where no single slip explains the line."""
+    if found := _mistaken_identity(line, standard, evidence):
+        return found
+    search = _Search(line, standard, evidence)
+    searches = (search.whole, search.conventions, search.inside, search.coefficients, search.missing)
+    slip = next((phrase for found in (*searches, search.scalar_factors) for phrase in found()), ())
+    condition = search.condition()
+    if slip and condition:
+        return (*slip, "; as it stands, it is ", *condition)
+    if not slip and line.shape != standard.shape:
+        own, wanted = shape_text(line.shape), shape_text(standard.shape)
+        return (f"its shape is wrong: it is {own}, and {standard.name} is {wanted}",)
+    return slip or (("this is ", *condition) if condition else ())

@@ -1,0 +1,153 @@
+"""The partial derivatives at small sizes, from scalar calculus alone, against the derived formula."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import sympy
+
+from matcalc.bridge.inward import Inward
+from matcalc.checking.explicit import Entries, Explicit, scalars
+from matcalc.checking.rational import NotRational, Rationals
+from matcalc.checking.target import Target, entries
+from matcalc.checking.trials import ROUNDING, Reading, Sampler, Trial, compare
+from matcalc.errors import LimitError, MatcalcError
+from matcalc.numeric.evaluate import Point
+from matcalc.terms.core import Term
+from matcalc.terms.properties import literal_extents
+from matcalc.terms.text import brief
+
+MAX_SIZE = 6
+MAX_PARTIALS = 256
+_LONGEST_FUNCTION = 1_500
+_LONGEST_FORMULA = 200_000
+_MOST_WORK = 60_000  # the function's written size, times the variable's entries
+_POINTS = 6
+
+Cells = tuple[tuple[Term, ...], ...]
+
+
+@dataclass(frozen=True)
+class Partials:
+    target: Target
+    sizes: Mapping[Term, int]  # the dimensions and the free indices
+    function: Cells
+    cells: Cells
+    matrix: Any  # the cells, as a SymPy matrix
+    formula: Term
+    agrees: bool
+    is_exact: bool
+
+
+def _sizes(sampler: Sampler, target: Target, asked: int | Mapping[str, int] | None) -> dict[Term, int]:
+    by_name = {n.name: n for n in sampler.dimensions}
+    given = dict.fromkeys(by_name, asked) if isinstance(asked, int) else dict(asked or {})
+    least = literal_extents(target.problem.term, target.variable.asked)
+    for name, size in given.items():
+        if name not in by_name:
+            raise MatcalcError(f"{name} is not a dimension; the problem has {', '.join(by_name) or 'none'}")
+        smallest = least.get(by_name[name], 1)
+        if isinstance(size, bool) or not isinstance(size, int | np.integer) or size < smallest:
+            raise MatcalcError(f"the size of {name} must be an integer of at least {smallest}, not {size!r}")
+        if size > MAX_SIZE:
+            raise LimitError(f"{name} = {size} is past the limit of {MAX_SIZE} for writing entries out")
+    return {n: int(given.get(n.name, max(2, least.get(n, 1)))) for n in sampler.dimensions}
+
+
+def _slope(entry: Any, scalar: Any) -> Any:
+    """Away from the kinks, where a step function is flat."""
+    slope = entry.diff(scalar)
+    flat = slope.atoms(sympy.DiracDelta, sympy.Derivative)
+    return slope.xreplace(dict.fromkeys(flat, sympy.S.Zero))
+
+
+def _differentiated(
+    target: Target, function: Entries, arrays: Mapping[Term, Entries], frame: Point
+) -> Entries:
+    """Off its diagonal a symmetric matrix has each entry twice, and each gets half of the derivative."""
+    variable = target.variable
+    whole = arrays[target.symbol][tuple(map(frame.size, variable.term.args[1:]))]
+    own = whole[tuple(map(frame.size, variable.places))] if variable.places else whole
+    columns = [
+        [
+            _slope(entry, scalar) / int((whole == scalar).sum()) if scalar != 0 else scalar
+            for entry in function.T.flat
+        ]
+        for scalar in np.asarray(own).T.flat
+    ]
+    shape = [frame.size(n) for n in target.derivative.shape]
+    return np.array(columns, dtype=object).T.reshape(shape, order="F")
+
+
+def _exactly(found: Entries, formula: Term, arrays: Mapping[Term, Entries], frame: Point) -> bool | None:
+    """None where the entries are not rational functions of free scalars, or are too large."""
+    if any(symbol.data.kind == "orthogonal" for symbol in arrays):
+        return None
+    free = dict.fromkeys(entry for array in arrays.values() for entry in array.flat if entry != 0)
+    rationals = Rationals(list(free))
+    with suppress(NotRational, LimitError):
+        written = Explicit(arrays, frame, _LONGEST_FORMULA)(formula)
+        return all(map(rationals.equal, found.flat, written.flat))
+    return None
+
+
+def _numerically(
+    target: Target,
+    cells: Cells,
+    trials: list[Trial],
+    arrays: Mapping[Term, Entries],
+    terms: Mapping[str, Term],
+) -> bool:
+    def at(point: Point) -> Any:
+        named = {
+            str(entry): value
+            for symbol, array in arrays.items()
+            for entry, value in zip(array.flat, point.values[symbol].flat, strict=True)
+        }
+        scalar = Point({term: named[name] for name, term in terms.items()})
+        return np.array([[scalar.value(cell).item() for cell in row] for row in cells])
+
+    outcomes = []
+    for trial in trials:
+        function, truth = target.function.read(trial), target.derivative.read(trial)
+        if function and truth:
+            outcomes.append(
+                compare(Reading(at(trial.point), at(trial.twin), function.slack + ROUNDING), truth)
+            )
+    return outcomes.count("same") > 2 * outcomes.count("differs")
+
+
+def partials(target: Target, asked: int | Mapping[str, int] | None) -> Partials:
+    if target.variable.inverse_of:
+        raise MatcalcError(f"{brief(target.variable.asked)} has no entries of its own: name it as a variable")
+    f, formula = target.problem.term, target.formula()
+    sampler = target.sampler([])
+    sizes = _sizes(sampler, target, asked) | dict.fromkeys(sampler.indices, 0)
+    frame = Point(sizes)
+    count = entries(f, frame) * int(np.prod(target.step_shape(frame)))
+    largest = max(sampler.arrays, key=lambda symbol: entries(symbol, frame))
+    if count > MAX_PARTIALS or entries(largest, frame) > MAX_PARTIALS:
+        what = f"{count:,} partial derivatives" if count > MAX_PARTIALS else f"the entries of {largest.name}"
+        raise LimitError(f"{what} are more than the limit of {MAX_PARTIALS}: use smaller sizes")
+    taken = set(target.problem.symbols)
+    arrays = {symbol: scalars(symbol, frame, taken) for symbol in sampler.arrays}
+    function = Explicit(arrays, frame, min(_LONGEST_FUNCTION, _MOST_WORK // count))(f)
+    points = (
+        point.with_values(sizes) for point in sampler.points(50, {n: sizes[n] for n in sampler.dimensions})
+    )
+    with np.errstate(all="ignore"):
+        trials = list(islice(filter(target.derivative.read, target.trials(points, np.ones)), _POINTS))
+        if not trials:
+            raise MatcalcError(f"{brief(f)} has no derivative at these sizes: give others")
+        found = _differentiated(target, function, arrays, frame)
+        inward = Inward()
+        written, cells = (
+            tuple(tuple(map(inward.convert, row)) for row in array) for array in (function, found)
+        )
+        exact = _exactly(found, target.derivative.comparable(formula), arrays, frame)
+        agrees = _numerically(target, cells, trials, arrays, inward.symbols) if exact is None else exact
+    matrix = sympy.ImmutableMatrix(found.tolist())
+    return Partials(target, sizes, written, cells, matrix, formula, agrees, exact is not None)

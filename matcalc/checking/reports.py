@@ -1,0 +1,183 @@
+"""The outlines of a verdict, an expansion and a matrix of partial derivatives."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from matcalc.checking.definition import Expansion
+from matcalc.checking.evidence import Counterexample
+from matcalc.checking.judge import Findings, Judged
+from matcalc.checking.target import Target
+from matcalc.numeric.evaluate import Array
+from matcalc.printing.derivation import assumed
+from matcalc.printing.forms import at, change, equals, label, left_side
+from matcalc.printing.outline import (
+    Block,
+    Display,
+    Grid,
+    Heading,
+    Math,
+    Paragraph,
+    Row,
+    Words,
+    joined,
+    sentence,
+)
+from matcalc.printing.statement import function_symbol, statement
+from matcalc.terms import build
+from matcalc.terms.core import Term, number
+from matcalc.terms.problem import Problem
+from matcalc.terms.walk import is_zero
+
+if TYPE_CHECKING:
+    from matcalc.checking.partials import Partials
+
+_MOST_SHOWN = 64  # entries of one array in a counterexample
+
+
+def _name(problem: Problem) -> Term:
+    return function_symbol(problem.name, problem.term, problem)
+
+
+def _derivative_side(problem: Problem, variable: Term) -> Math:
+    return left_side("gradient" if problem.term.is_scalar else "derivative", _name(problem), variable)
+
+
+def _left(line: Judged, target: Target) -> Math | None:
+    if line.standard is target.derivative:
+        return _derivative_side(target.problem, target.variable.asked)
+    if line.standard in (target.function, target.differential):
+        f = _name(target.problem)
+        return f if line.standard is target.function else build.d(f)
+    return line.standard.term
+
+
+def _line_rows(findings: Findings) -> Iterator[Row]:
+    previous = None
+    for line in findings.lines:
+        term, left = line.claim.term, _left(line, findings.target)
+        if isinstance(term, Term) and not line.claim.is_definition:
+            status = "false" if not line.holds else "proved" if line.proved else "holds at random points"
+            reason = f"line {line.claim.number}: {status}" if len(findings.lines) > 1 else status
+            yield Row(None if left == previous else left, term, (reason,), "=" if line.holds else "≠")
+            previous = left
+
+
+def _grid(a: Array) -> Grid:
+    """A column is shown lying down."""
+    is_column = a.shape[1] == 1 < a.shape[0]
+    noise = 1e-10 * np.abs(a).max()
+    cells = tuple(
+        tuple(f"{x if abs(x) > noise else 0:.7g}" for x in row) for row in (a.T if is_column else a)
+    )
+    return Grid(cells, transposed=is_column)
+
+
+def _members(symbol: Term, a: Array) -> Iterator[tuple[Term, Grid]]:
+    for member in np.ndindex(a.shape[:-2]):
+        yield build.member(symbol, *map(number, member)) if member else symbol, _grid(a[member])
+
+
+def _counterexample(found: Counterexample, line: Judged) -> list[Block]:
+    point = found.point
+    arrays = {part: a for part, a in point.values.items() if np.ndim(a)}
+    values = {"claimed": found.claimed, "true": found.expected}
+    if max(np.size(a) for a in (*arrays.values(), *values.values()) if a is not None) > _MOST_SHOWN:
+        return [Paragraph(("The counterexample is too large to print.",))]
+    rows = [Row(*pair) for symbol, a in arrays.items() for pair in _members(symbol, a)]
+    if any(isinstance(term, Term) and term.has("d") for term in (line.claim.term, line.standard.term)):
+        rows += [
+            Row(build.d(x), step) for symbol, a in point.along.items() for x, step in _members(symbol, a)
+        ]
+    rows += [Row(label(name), _grid(a)) for name, a in values.items() if a is not None]
+    counts = [(equals(part, number(int(n))),) for part, n in point.values.items() if part not in arrays]
+    return [
+        Heading(("Counterexample", *((" at ", *joined(counts, ", ")) if counts else ()))),
+        Display(tuple(rows)),
+        *([Paragraph(("Here the claim has no value.",))] if found.claimed is None else []),
+    ]
+
+
+def conclusion(findings: Findings) -> str:
+    last = findings.lines[-1]
+    if not findings.ok:
+        subject = (
+            f"Line {last.claim.number}" if last.claim.number > 1 or not findings.is_formula else "The claim"
+        )
+        return f"{subject} is false: it is not {last.standard.name}."
+    how = "proved by the rules" if findings.proved else "checked at random points, not proved"
+    return f"{'The claim is right' if findings.is_formula else 'Every line is right'} ({how})."
+
+
+def verdict_outline(findings: Findings) -> list[Block]:
+    target, last = findings.target, findings.lines[-1]
+    blocks = [
+        Heading(("Check of a derivative with respect to ", target.variable.asked)),
+        *statement(target.problem),
+    ]
+    if rows := tuple(_line_rows(findings)):
+        blocks.append(Display(rows))
+    blocks.append(Paragraph((conclusion(findings),)))
+    blocks += [Paragraph(sentence(("Hint: ", *findings.hint)))] if findings.hint else []
+    blocks += [Paragraph(sentence(("Note: ", *note))) for note in findings.notes]
+    if findings.counterexample:
+        blocks += _counterexample(findings.counterexample, last)
+    if not findings.ok and last.standard is target.derivative and last.standard.term:
+        blocks += [Heading(("The derivative",)), Display((Row(_left(last, target), last.standard.term),))]
+    return blocks + (assumed(target.working) if target.working and findings.ok else [])
+
+
+def expansion_outline(found: Expansion) -> list[Block]:
+    problem, x, h = found.problem, found.variable, found.step
+    f, whole = _name(problem), problem.term
+    higher = [part for parts in found.terms[1:] for part in parts]
+    parts = build.add(found.linear, found.remainder)
+    expanded = build.add(*higher) if higher else parts
+    rows = [
+        Row(at(f, build.add(x, h)), found.moved, ("put ", build.add(x, h), " for ", x)),
+        Row(change(f, x, h), expanded, ("multiply out; ", at(f, x), " cancels")),
+    ]
+    if parts is not expanded:
+        rows.append(Row(None, parts, ("collect by degree in ", h)))
+    taken = {*problem.symbols, f.name}
+    linear, remainder = (
+        function_symbol(letter, whole, Problem(whole, dict.fromkeys(taken, f))) for letter in "LR"
+    )
+    vanishing: Words = ("each term holds ", h, " at least twice, so it vanishes faster than ", h)
+    rows += [
+        Row(at(linear, h), found.linear, ("the part linear in ", h)),
+        Row(
+            at(remainder, h),
+            found.remainder,
+            ("no remainder",) if is_zero(found.remainder) else ("the remainder: ", *vanishing),
+        ),
+        Row(_derivative_side(problem, x), found.derivative, ("read off the linear part",)),
+    ]
+    return [Heading(("From the definition, with respect to ", x)), *statement(problem), Display(tuple(rows))]
+
+
+def partials_outline(found: "Partials") -> list[Block]:
+    target = found.target
+    problem, x = target.problem, target.variable.asked
+    sizes = [(equals(part, number(n + (part.op == "index"))),) for part, n in found.sizes.items()]
+    side = _derivative_side(problem, x)
+    rows = (Row(_name(problem), Grid(found.function)), Row(side, Grid(found.cells)))
+    how = "exactly" if found.is_exact else "at random points"
+    blocks = [
+        Heading(("Partial derivatives with respect to ", x)),
+        *statement(problem),
+        Heading(("Entry by entry", *((" at ", *joined(sizes, ", ")) if sizes else ()))),
+        Display(rows),
+    ]
+    if target.variable.projection_rule == "symmetric-part":
+        halves = (
+            "An entry off the diagonal stands in two places, and each gets half of its partial derivative."
+        )
+        blocks.append(Paragraph((halves,)))
+    return [
+        *blocks,
+        Heading(("The formula",)),
+        Display((Row(side, found.formula),)),
+        Paragraph((f"The two agree {how}." if found.agrees else f"The two differ, compared {how}.",)),
+    ]
