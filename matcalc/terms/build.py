@@ -27,7 +27,7 @@ from matcalc.terms.core import (
     number,
 )
 from matcalc.terms.text import brief, shape_text
-from matcalc.terms.walk import bare, base_and_exponent, factors, is_zero
+from matcalc.terms.walk import bare, base_and_exponent, cached, factors, is_zero
 
 Along = Literal["rows", "columns"] | None
 _SCALAR_KINDS: dict[Kind, Kind] = {"positive": "positive", "spd": "positive", "dimension": "dimension"}
@@ -328,6 +328,7 @@ def sqrt(term: Term) -> Term:
     return power(term, HALF)
 
 
+@cached
 def is_integer(term: Term) -> bool:
     match term.op:
         case "number":

@@ -173,6 +173,8 @@ class TextPrinter:
         base, exponent = term.args
         whole = exponent.op == "number" and exponent.data.denominator == 1
         top = self(exponent, Level.SUM if whole else Level.ATOM)
+        if top in ("T", "H"):  # not a transpose
+            top = self.bracket(top)
         return Printed(f"{self(base, Level.ATOM)}{sign}{top}", Level.POWER)
 
     def _transpose(self, term: Term) -> Printed:
