@@ -1,5 +1,5 @@
-"""Text to terms."""
+"""Text to terms: statements, tokens, a syntax tree, a sketch with open sizes, and at last a term."""
 
-from matcalc.reading.strict import read, read_in
+from matcalc.reading.reader import read, read_in
 
 __all__ = ["read", "read_in"]

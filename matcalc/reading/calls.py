@@ -1,0 +1,350 @@
+"""What the functions of mathematics mean. Array code shares those that it does not define itself."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import NamedTuple
+
+from matcalc.reading.indexing import summed, unit_column, vectorised
+from matcalc.reading.operators import kronecker
+from matcalc.reading.reach import count_between
+from matcalc.reading.scope import Scope
+from matcalc.reading.sizes import Size, size_term, times
+from matcalc.reading.sketch import (
+    CONFLICT,
+    Make,
+    Sketch,
+    applied,
+    diagonal_matrix,
+    known,
+    like,
+    measure,
+    negated,
+    reciprocal,
+    refused,
+    total,
+    transposed,
+)
+from matcalc.reading.spellings import unknown_function
+from matcalc.reading.syntax import Misread, Node, unbracketed
+from matcalc.terms import build
+from matcalc.terms.core import ONE, number
+from matcalc.terms.functions import FUNCTIONS
+
+
+class Function(NamedTuple):
+    """`meaning` takes the scope, the call and its arguments; `keywords` names those after the first."""
+
+    meaning: Callable[..., Sketch]
+    least: int = 1
+    most: int = 1
+    keywords: tuple[str, ...] = ()
+
+
+def of_sketches(meaning: Callable[..., Sketch], least: int = 1, most: int = 0) -> Function:
+    """A function whose arguments are all expressions."""
+    return Function(lambda scope, _, *args: meaning(scope, *map(scope.of, args)), least, most or least)
+
+
+def unary(meaning: Callable[[Sketch], Sketch]) -> Function:
+    return Function(lambda scope, _, arg: meaning(scope.of(arg)))
+
+
+def _of_square(role: str, make: Make, to_scalar: bool = False) -> Function:
+    return of_sketches(lambda scope, a: scope.square(role, make, a, to_scalar))
+
+
+def _diag(scope: Scope, operand: Sketch) -> Sketch:
+    if not operand.is_matrix:
+        return diagonal_matrix(operand)
+    return scope.tied(Sketch("diag", build.diag, (operand,), operand.rows), operand.rows, operand.columns)
+
+
+def _log(scope: Scope, _: Node, argument: Node) -> Sketch:
+    inner = unbracketed(argument)
+    if inner.is_a("call", "gamma") and len(inner.args) == 1:
+        return applied("loggamma", scope.of(inner.args[0]))
+    return applied("log", scope.of(argument))
+
+
+def _gamma(scope: Scope, node: Node, _: Node) -> Sketch:
+    message = (
+        "only the logarithm of the gamma function is known, as loggamma; for a product, write gamma*(...)"
+    )
+    raise Misread(message, node.at)
+
+
+def _logarithm(base: int) -> Function:
+    scale = known(build.divide(ONE, build.apply("log", number(base))))
+    return unary(lambda a: like("log", build.mul, applied("log", a), scale))
+
+
+def _shifted(operand: Sketch, by: int) -> Sketch:
+    return like("shift", lambda term: build.add(*[number(by), term][::by]), operand)
+
+
+def extreme(scope: Scope, sign: int, a: Sketch, b: Sketch) -> Sketch:
+    """The larger of two operands, or with sign -1 the smaller, by way of relu."""
+    if a.term is not None and a.term.op == "number":
+        a, b = b, a
+    if sign > 0:
+        return scope.add(b, applied("relu", scope.add(a, negated(b))))
+    return scope.add(b, negated(applied("relu", scope.add(b, negated(a)))))
+
+
+def along(scope: Scope, operand: Sketch, direction: build.Along) -> Sketch:
+    """The sum of each row, as a column, or of each column, as a row."""
+    if direction == "rows":
+        return scope.times(operand, scope.filled(build.ones, operand.columns))
+    return scope.times(transposed(scope.filled(build.ones, operand.rows)), operand)
+
+
+def _direction(node: Node | None) -> build.Along:
+    """As the strict notation names it, or MATLAB and Julia number it."""
+    if node is None or node.is_a("option", "all"):
+        return None
+    if node.is_a("name", "rows") or node.is_a("number", 2):
+        return "rows"
+    if node.is_a("name", "columns") or node.is_a("number", 1):
+        return "columns"
+    raise Misread("{0} is not a direction: write rows or columns", node.at, node)
+
+
+def generated(scope: Scope, node: Node) -> Sketch | None:
+    """The sum of Julia's `e for i in 1:N`, which the grammar reads as a row of relations."""
+    parts: list[Node] = []
+    signs: list[str] = []
+    while node.op == "relation":
+        signs.insert(0, node.value)
+        parts.insert(0, node.args[1])
+        node = node.args[0]
+    if signs not in (["for", "in", ":"], ["for", "=", ":"]) or parts[0].op != "name":
+        return None
+    return summed(scope, node, parts[0].value, *count_between(parts[1], parts[2]))
+
+
+def _sum(scope: Scope, node: Node, body: Node, over: Node | None = None, count: Node | None = None) -> Sketch:
+    if over is None or over.op in ("number", "option") or over.is_a("name", "rows", "columns"):
+        if count:
+            raise Misread("the index {0} of a sum must be a name", node.at, over or count)
+        if direction := _direction(over):
+            return along(scope, scope.of(body), direction)
+        return generated(scope, body) or total(scope.of(body))
+    if over.op == "group" and len(over.args) == 3 and over.args[0].op == "name":  # SymPy's (i, 0, N - 1)
+        if count:
+            return _sum(scope, node, node.made("call", body, over, value="sum"), count)
+        return summed(scope, body, over.args[0].value, *count_between(*over.args[1:]))
+    if over.op != "name":
+        raise Misread("the index {0} of a sum must be a name", over.at, over)
+    return summed(scope, body, over.value, 0, count)
+
+
+def count_of(operand: Sketch, direction: build.Along) -> Size:
+    if direction is None:
+        return times(operand.rows, operand.columns)
+    return operand.columns if direction == "rows" else operand.rows
+
+
+def _mean(scope: Scope, node: Node, body: Node, over: Node | None = None) -> Sketch:
+    operand, direction = scope.of(body), _direction(over)
+    added = along(scope, operand, direction) if direction else total(operand)
+    mean = scope.times(added, reciprocal(measure(count_of(operand, direction))))
+    if operand.is_matrix and over is None:
+        message = "the mean of a matrix may be of all entries or of each column: write mean({0}, 'all') or mean({0}, 1)"
+        return refused(Misread(message, node.at, body), mean)
+    return mean
+
+
+def norm_of(scope: Scope, node: Node, operand: Sketch, order: Node | None) -> Sketch:
+    euclidean = Sketch("norm", build.norm, (operand,))
+    if order is None or (order.op == "option" and str(order.value).lower() in ("f", "fro", "22")):
+        return euclidean
+    if order.is_a("option", "11"):
+        return Sketch("norm", build.norm1, (operand,))
+    if order.op == "option" or str(order.value).lower() == "inf" or order.is_a("number", 0):
+        raise Misread("of the norms, only the Euclidean, the Frobenius and the p-norms are known", order.at)
+    if operand.is_matrix:
+        message = (
+            "this norm of a matrix may be the operator norm, which matcalc lacks, or the entry-wise one: "
+            "write norm(A) for the Frobenius norm, norm1(A) for the sum of absolute entries"
+        )
+        return refused(Misread(message, node.at), euclidean, weight=4.5)
+    if order.is_a("number", 1, 2):
+        return euclidean if order.value == 2 else Sketch("norm", build.norm1, (operand,))
+    p = scope.of(order)
+    sketch = scope.power(total(scope.power(applied("abs", operand), p)), reciprocal(p))
+    return (
+        sketch
+        if p.is_scalar
+        else refused(Misread("the order of a norm must be a scalar", order.at), p, weight=CONFLICT)
+    )
+
+
+def normalised(name: str, scope: Scope, operand: Sketch, direction: build.Along) -> Sketch:
+    """softmax, logsumexp or logsoftmax."""
+    if name == "logsoftmax":
+        return applied("log", normalised("softmax", scope, operand, direction))
+    sketch = like(name, lambda term: getattr(build, name)(term, direction), operand)
+    if name == "logsumexp":
+        rows, columns = (
+            operand.rows if direction == "rows" else ONE,
+            operand.columns if direction == "columns" else ONE,
+        )
+        sketch = Sketch(name, sketch.make, (operand,), rows, columns)
+    if operand.is_matrix and not direction:
+        sketch.flaw = 3.0
+    return sketch
+
+
+def _normalising(name: str) -> Function:
+    def meaning(scope: Scope, _: Node, body: Node, direction: Node | None = None) -> Sketch:
+        return normalised(name, scope, scope.of(body), _direction(direction))
+
+    return Function(meaning, 1, 2, ("dims",))
+
+
+def _sizes(scope: Scope, args: Sequence[Node]) -> list[Size]:
+    first = args[0]
+    if len(args) == 1 and first.is_a("call", "size", "shape") and len(first.args) == 1:
+        shaped = scope.of(first.args[0])
+        return [shaped.length] if shaped.flat else [shaped.rows, shaped.columns]
+    return [scope.size(arg) for arg in (first.args if len(args) == 1 and first.op == "group" else args)]
+
+
+def _filled(make: Make) -> Function:
+    def meaning(scope: Scope, node: Node, *args: Node) -> Sketch:
+        sizes = _sizes(scope, args)
+        if len(sizes) > 2:
+            raise Misread("an array has at most two axes", node.at)
+        return scope.filled(make, *sizes).with_flat(scope.text.is_code and len(sizes) == 1)
+
+    return Function(meaning, 1, 2)
+
+
+def _eye(scope: Scope, node: Node, *args: Node) -> Sketch:
+    first, *others = _sizes(scope, args)
+    identity = scope.identity(first)
+    for other in others:
+        scope.tied(identity, first, other)
+    return refused(Misread("an identity matrix is square", node.at), identity) if identity.flaw else identity
+
+
+def _commutation(scope: Scope, _: Node, *args: Node) -> Sketch:
+    m, n = map(scope.size, args)
+    both = times(m, n)
+    return Sketch("constant", lambda: build.commutation(size_term(m), size_term(n)), (), both, both)
+
+
+def _constant(axes: int) -> Function:
+    """vector(c) and matrix(c) of matrixcalculus.org, whose size comes from their use."""
+
+    def meaning(scope: Scope, entry: Sketch) -> Sketch:
+        sketch = scope.times(entry, scope.filled(build.ones, *(scope.open() for _ in range(axes))))
+        sketch.flaw += CONFLICT * (not entry.is_scalar)
+        return sketch
+
+    return of_sketches(meaning)
+
+
+def _size(scope: Scope, _: Node, body: Node, axis: Node) -> Sketch:
+    return measure(count_of(scope.of(body), _direction(axis)))
+
+
+def _length(scope: Scope, node: Node, body: Node) -> Sketch:
+    operand = scope.of(body)
+    if operand.is_matrix:
+        message = "the length of a matrix differs between languages: write size({0}, 1) or size({0}, 2)"
+        return refused(Misread(message, node.at, body), total(operand))
+    return measure(operand.length)
+
+
+def _polygamma(scope: Scope, order: Sketch, operand: Sketch) -> Sketch:
+    return like("polygamma", lambda x, k: build.polygamma(k, x), operand, order)
+
+
+_MANY = 1_000
+MATHEMATICS: dict[str, Function] = {
+    **{name: unary(partial(applied, name)) for name in FUNCTIONS},
+    **{name: _of_square(name, getattr(build, name), to_scalar=True) for name in ("tr", "det", "logdet")},
+    **{name: _of_square(name, getattr(build, name)) for name in ("inv", "adj", "chol", "sym")},
+    **{
+        name: unary(partial(like, name, getattr(build, name)))
+        for name in ("tril", "triu", "sqrt", "d", "square")
+    },
+    **{name: _normalising(name) for name in ("softmax", "logsumexp", "logsoftmax")},
+    "log": Function(_log),
+    "gamma": Function(_gamma),
+    "log2": _logarithm(2),
+    "log10": _logarithm(10),
+    "log1p": unary(lambda a: applied("log", _shifted(a, 1))),
+    "expm1": unary(lambda a: _shifted(applied("exp", a), -1)),
+    "logabsdet": of_sketches(
+        lambda scope, a: applied("log", applied("abs", scope.square("det", build.det, a, True)))
+    ),
+    "polygamma": of_sketches(_polygamma, 2),
+    "max": of_sketches(lambda scope, a, b: extreme(scope, 1, a, b), 2),
+    "min": of_sketches(lambda scope, a, b: extreme(scope, -1, a, b), 2),
+    "transpose": unary(transposed),
+    "pinv": unary(lambda a: Sketch("pinv", build.pinv, (a,), a.columns, a.rows)),
+    "diag": of_sketches(_diag),
+    "vec": unary(vectorised),
+    "sum": Function(_sum, 1, 3, ("dims",)),
+    "mean": Function(_mean, 1, 2, ("dims",)),
+    "norm": Function(lambda scope, node, a, order=None: norm_of(scope, node, scope.of(a), order), 1, 2),
+    "norm1": unary(lambda a: Sketch("norm", build.norm1, (a,))),
+    "dot": of_sketches(Scope.dot, 2),
+    "kron": of_sketches(lambda _, *args: reduce(kronecker, args), 2, _MANY),
+    "hadamard": of_sketches(lambda scope, *args: reduce(scope.hadamard, args), 2, _MANY),
+    "HadamardPower": of_sketches(Scope.power, 2),
+    "Rational": of_sketches(lambda scope, a, b: like("slash", build.divide, a, b), 2),
+    "Eq": of_sketches(lambda scope, a, b: scope.entrywise("equation", build.equation, a, b), 2),
+    "eye": Function(_eye, 1, 2),
+    "ones": _filled(build.ones),
+    "zeros": _filled(build.zeros),
+    "unit": Function(lambda scope, node, _: unit_column(scope, node)),
+    "commutation": Function(_commutation, 2, 2),
+    "vector": _constant(1),
+    "matrix": _constant(2),
+    "size": Function(_size, 2, 2),
+    "length": Function(_length),
+}
+
+
+def _arguments(node: Node, function: Function) -> list[Node | None]:
+    """The arguments in order, with None for an option that is left out."""
+    args: list[Node | None] = [arg for arg in node.args if arg.op != "keyword"]
+    for keyword in node.args:
+        if keyword.op == "keyword":
+            place = (
+                function.least + function.keywords.index(keyword.value)
+                if keyword.value in function.keywords
+                else 0
+            )
+            args += [None] * (place + 1 - len(args))
+            if not place or args[place]:
+                raise Misread(f"{node.value} does not take {keyword.value}= here", keyword.at)
+            args[place] = keyword.args[0]
+    if not function.least <= len(args) <= function.most or None in args[: function.least]:
+        wanted = "one argument" if function.most == 1 else f"{function.least} arguments"
+        if function.least < function.most:
+            wanted = f"{function.least} to {function.most} arguments"
+        raise Misread(f"{node.value} takes {wanted}, not {len(args)}", node.at)
+    return args
+
+
+def _own_function(scope: Scope, node: Node, place: int) -> Sketch:
+    """A function that the text defines, as in g(z) = log(1 + exp(z))."""
+    parameters = scope.text.statements[place].parameters
+    if len(node.args) != len(parameters):
+        raise Misread(
+            f"{node.value} is defined with {len(parameters)} arguments, not {len(node.args)}", node.at
+        )
+    return scope.expanded(place, [scope.of(arg) for arg in node.args])
+
+
+def call(table: dict[str, Function], scope: Scope, node: Node) -> Sketch:
+    place = scope.text.definition(node.value, scope.place)
+    if place is not None and scope.text.statements[place].parameters:
+        return _own_function(scope, node, place)
+    if not (function := table.get(node.value)):
+        raise Misread(unknown_function(node.value, sorted(table)), node.at)
+    return function.meaning(scope, node, *_arguments(node, function))

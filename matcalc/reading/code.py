@@ -1,0 +1,268 @@
+"""NumPy, JAX and PyTorch code to syntax trees. Python's `ast` parses it; nothing is ever run."""
+
+import ast
+import re
+import warnings
+from collections.abc import Container
+from fractions import Fraction
+
+from matcalc.reading.lexer import exact
+from matcalc.reading.spellings import FUNCTION_NAMES, SIGNS, ascii_name
+from matcalc.reading.statements import Span
+from matcalc.reading.syntax import Misread, Node, Statement, too_deep
+
+_MODULES = "np numpy jnp jax torch scipy sp tf F nn linalg la LA special jsp math anp"
+_ONLY_OF_ARRAYS = (
+    "sum mean dot pow t mm mv matmul reshape flatten ravel view unsqueeze squeeze norm square sqrt exp log abs "
+    "sigmoid tanh relu softmax log_softmax logsumexp logdet inverse clamp clip var std size numel mul div diag"
+)
+_IS_CODE = re.compile(
+    rf"""@|(?<![\w.\\])(?:{"|".join(_MODULES.split())})\.(?![TI]\b)[a-z]
+    |\.(?:{"|".join(_ONLY_OF_ARRAYS.split())})\(|\.(?:shape|mT)\b|\b(?:axis|keepdims?|dim)\s*=[^=]
+    |^\s*(?:def|return|import)\s""",
+    re.VERBOSE | re.MULTILINE,
+)
+_RESPELLED = re.compile(r"\blambda\b(?![\w\s,]*:)|\^|\n|\\|[^\x00-\x7f]")
+_HEADER = re.compile(r"\s*def\s+(\w+)\s*\(.*?\)\s*(?:->[^:]*)?:", re.DOTALL)
+_SKIPPED = re.compile(r"\s*(?:(?:import|from)\s+[\w.]+.*|@(?:jax\.jit|jit|torch\.compile)\s*)\Z", re.DOTALL)
+_RETURN = re.compile(r"\s*return\b")
+_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.Pow: "**"}
+_LEVELS = {"+": "+-", "-": "+-", "*": "*/", "/": "*/", "@": "@"}
+_CONSTANTS = {"pi": "pi", "e": "e", "newaxis": "None", "inf": "inf"}
+_ATTRIBUTES = {"T": "T", "mT": "T", "H": "T", "I": "inv", "shape": "shape", "size": "numel"}
+_NO_MEANING = ("dtype", "device", "assume_a")
+
+
+def is_code(statement: str) -> bool:
+    return bool(_IS_CODE.search(statement))
+
+
+class _Translator:
+    """Of one statement."""
+
+    def __init__(self, text: str, start: int, end: int, known: Container[str]) -> None:
+        self.known, self.source = known, ""
+        self.places: list[int] = []  # in the text, of each character of the source
+        start += len(text[start:end]) - len(text[start:end].lstrip())
+        for found in _RESPELLED.finditer(text, start, end):
+            new = self._respelled(found[0], found.start())
+            self.source += text[start : found.start()] + new
+            self.places += [*range(start, found.start()), *[found.start()] * len(new)]
+            start = found.end()
+        self.source += text[start:end]
+        self.places += range(start, end + 1)
+
+    def _respelled(self, written: str, at: int) -> str:
+        """As ASCII on one line. A caret becomes **+, which no one writes, so that it can be told apart."""
+        new = {"lambda": "lambda_", "^": "**+"}.get(written) or ascii_name(written)
+        if written.isspace() or written == "\\":
+            return " "
+        if written in SIGNS and SIGNS[written][1] in ("-", "*", "'"):
+            return SIGNS[written][1]
+        if not new.isascii():
+            raise Misread(f"unexpected {written} in array code", at)
+        return "lambda_" if new == "lambda" else new
+
+    def parsed(self) -> ast.stmt:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                (statement,) = ast.parse(self.source).body
+        except SyntaxError as error:
+            if "nested" in error.msg:
+                too_deep()
+            at = self.places[min(max((error.offset or 1) - 1, 0), len(self.places) - 1)]
+            raise Misread(f"this is read as array code, and is not Python: {error.msg}", at) from None
+        except (MemoryError, RecursionError):
+            too_deep()
+        except ValueError:
+            raise Misread(
+                "this is read as array code, and is not one statement of Python", self.places[0]
+            ) from None
+        return statement
+
+    def node(self, like: ast.expr, op: str, value: object = None, *args: Node) -> Node:
+        return Node(op, value, args, self.places[like.col_offset], self.places[like.end_col_offset or 0])
+
+    def unreadable(self, tree: ast.expr | ast.stmt) -> Misread:
+        at, end = self.places[tree.col_offset], self.places[tree.end_col_offset or 0]
+        return Misread("{0} cannot be read as a formula", at, Node("name", "", (), at, end))
+
+    def name(self, name: str) -> str:
+        return "lambda" if name == "lambda_" and name not in self.known else name
+
+    def is_module(self, tree: ast.expr) -> bool:
+        while isinstance(tree, ast.Attribute) and tree.attr not in _ATTRIBUTES:
+            tree, is_dotted = tree.value, True
+            if isinstance(tree, ast.Name) and is_dotted:
+                return tree.id in _MODULES.split()
+        return isinstance(tree, ast.Name) and tree.id in _MODULES.split() and tree.id not in self.known
+
+    def of(self, tree: ast.expr) -> Node:
+        match tree:
+            case ast.Name(id=name):
+                return self.node(tree, "name", self.name(name))
+            case ast.Constant(value=None | bool() | str() as word):
+                return self.node(tree, "option", str(word))
+            case ast.Constant(value=int() | float()):
+                digits = self.source[tree.col_offset : tree.end_col_offset].replace("_", "")
+                if re.fullmatch(r"[\d.]+(?:[eE][-+]?\d+)?", digits):
+                    return self.node(tree, "number", exact(digits))
+            case ast.UnaryOp(op=ast.USub()):
+                return self.node(tree, "neg", None, self.of(tree.operand))
+            case ast.UnaryOp(op=ast.UAdd()):
+                return self.of(tree.operand)
+            case ast.BinOp() if type(tree.op) in _SIGNS:
+                return self.operation(tree)
+            case ast.Compare(ops=[ast.Eq()], comparators=[right]):
+                return self.node(tree, "relation", "==", self.of(tree.left), self.of(right))
+            case ast.Tuple(elts=[_, *_]):
+                return self.node(tree, "group", "(", *map(self.of, tree.elts))
+            case ast.List(elts=[_, _, *_]):
+                return self.node(tree, "group", "[", *map(self.of, tree.elts))
+            case ast.Slice(lower=None, upper=None, step=None):
+                return self.node(tree, "option", ":")
+            case ast.Subscript(value=owner, slice=places):
+                items = places.elts if isinstance(places, ast.Tuple) and places.elts else [places]
+                return self.node(tree, "subscript", "[", self.of(owner), *map(self.of, items))
+            case ast.Attribute(value=owner, attr=name) if name in _CONSTANTS and self.is_module(owner):
+                return self.node(tree, "option", _CONSTANTS[name])
+            case ast.Attribute(value=owner, attr=name) if name in _ATTRIBUTES:
+                return self.node(tree, "call", _ATTRIBUTES[name], self.of(owner))
+            case ast.Attribute(value=ast.Call() as owner, attr="logabsdet"):
+                return self.node(
+                    tree, "subscript", "[", self.of(owner), self.node(tree, "number", Fraction(1))
+                )
+            case ast.Attribute(value=ast.Name(id="self"), attr=name):
+                return self.node(tree, "name", self.name(name))
+            case ast.Call():
+                return self.call(tree)
+        raise self.unreadable(tree)
+
+    def operation(self, tree: ast.BinOp) -> Node:
+        if isinstance(tree.op, ast.Pow):
+            is_caret = isinstance(tree.right, ast.UnaryOp) and isinstance(tree.right.op, ast.UAdd)
+            return self.node(
+                tree, "call", "^" if is_caret else "power", self.of(tree.left), self.of(tree.right)
+            )
+        level = _LEVELS[_SIGNS[type(tree.op)]]
+        signs, operands = [], []
+        left: ast.expr = tree
+        while isinstance(left, ast.BinOp) and (sign := _SIGNS.get(type(left.op), "?")) in level:
+            signs.append(sign)
+            operands.append(self.of(left.right))
+            left = left.left
+        op = "@" if level == "@" else "broadcast"
+        return self.node(tree, op, tuple(signs[::-1]), self.of(left), *operands[::-1])
+
+    def generator(self, tree: ast.Call, inner: ast.GeneratorExp | ast.ListComp) -> Node:
+        body = self.of(inner.elt)
+        for loop in reversed(inner.generators):
+            match loop:
+                case ast.comprehension(
+                    target=ast.Name(id=index),
+                    iter=ast.Call(func=ast.Name(id="range"), args=[count] | [ast.Constant(value=0), count]),
+                    ifs=[],
+                ):
+                    body = self.node(tree, "sum", (index, 0), body, self.of(count))
+                case _:
+                    raise Misread("only a sum over range(n) can be read", self.places[loop.iter.col_offset])
+        return body
+
+    def call(self, tree: ast.Call) -> Node:
+        args, path = list(tree.args), ast.unparse(tree.func) if isinstance(tree.func, ast.Name) else ""
+        match tree.func:
+            case ast.Name(id=name):
+                name = "builtin sum" if name == "sum" and not tree.keywords and len(args) == 1 else name
+            case ast.Attribute(value=owner, attr=name) if self.is_module(owner):
+                path = ast.unparse(owner)
+            case ast.Attribute(value=owner, attr=name):
+                args.insert(0, owner)
+            case _:
+                raise self.unreadable(tree)
+        if name.endswith("sum") and name != "einsum" and len(args) == 1 and not tree.keywords:
+            if name in ("sum", "builtin sum") and isinstance(args[0], ast.GeneratorExp | ast.ListComp):
+                return self.generator(tree, args[0])
+        options = [
+            self.node(
+                keyword.value,
+                "keyword",
+                _KEYWORDS.get(keyword.arg or "", keyword.arg),
+                self.of(keyword.value),
+            )
+            for keyword in tree.keywords
+            if keyword.arg not in _NO_MEANING
+        ]
+        return self.node(tree, "call", _function(name, path, self.known), *map(self.of, args), *options)
+
+    def statements(self) -> list[Statement]:
+        match tree := self.parsed():
+            case ast.Expr(value=ast.Lambda(body=body)) | ast.Expr(value=body):
+                return [Statement(self.of(body))]
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Lambda(args=takes, body=body)):
+                return [Statement(self.of(body), name, (), tuple(arg.arg for arg in takes.args))]
+            case ast.Assign(targets=[ast.Name(id=name)], value=body):
+                return [Statement(self.of(body), self.name(name))]
+            case ast.Assign(targets=[ast.Call(func=ast.Name(id=name))], value=body):
+                return [Statement(self.of(body), name)]
+            case ast.AugAssign(target=ast.Name(id=name) as target, op=sign, value=body):
+                whole = ast.copy_location(ast.BinOp(target, sign, body), tree)
+                return [Statement(self.of(whole), self.name(name))]
+            case ast.Assign(targets=[ast.Tuple(elts=[ast.Name(), ast.Name()] as targets)], value=body):
+                return [
+                    Statement(self._part(body, place), target.id)
+                    for place, target in enumerate(targets)
+                    if isinstance(target, ast.Name) and target.id != "_"
+                ]
+        raise self.unreadable(tree)
+
+    def _part(self, pair: ast.expr, place: int) -> Node:
+        """Of `n, d = X.shape` or `sign, value = slogdet(A)`."""
+        whole = self.of(pair)
+        if not whole.is_a("call", "shape", "size", "slogdet"):
+            raise self.unreadable(pair)
+        return whole.made("subscript", whole, whole.made("number", value=Fraction(place)), value="[")
+
+
+_KEYWORDS = {"dim": "axis", "keepdim": "keepdims", "p": "ord", "a_min": "min", "a_max": "max"}
+
+
+def _function(name: str, path: str, known: Container[str]) -> str:
+    """The name under which `arrays` knows a function. Libraries differ on a few."""
+    if name == "cholesky" and (
+        "scipy" in path or path.startswith(("sp.", "jsp.", "la", "linalg", "cholesky"))
+    ):
+        return "scipy cholesky"
+    if name in ("softmax", "log_softmax") and path.startswith(("jax.nn", "tf.nn")):
+        return f"last axis {FUNCTION_NAMES[name]}"
+    if name in ("size", "numel", "inner", "max", "min", "dot", "transpose") or (
+        name == path and name in known
+    ):
+        return name
+    return FUNCTION_NAMES.get(name, name)
+
+
+_NAMED = re.compile(r"\s*(\w+)\s*\([\w\s,;]*\)\s*=(?!=)")
+
+
+def code(text: str, found: list[Span], declared: Container[str]) -> list[Statement]:
+    statements: list[Statement] = []
+    known = {word for word in re.findall(r"\w+", text) if word in declared}
+    function = None
+    for start, end in found:
+        if _SKIPPED.match(text, start, end):
+            continue
+        if header := _HEADER.match(text, start, end):
+            if function:
+                raise Misread("only one function can be read: write the others out in it", header.start(1))
+            function, start = header[1], header.end()
+        if named := _RETURN.match(text, start, end) or _NAMED.match(text, start, end):
+            function, start = named[1] if named.lastindex else function, named.end()
+        if text[start:end].strip():
+            if statements and statements[-1].name is None:
+                raise Misread("only the last statement is the expression", statements[-1].body.at)
+            statements += _Translator(text, start, end, known).statements()
+            known.update(statement.name or "" for statement in statements[-2:])
+    if statements and function:
+        statements[-1] = statements[-1]._replace(name=function)
+    return statements

@@ -1,0 +1,119 @@
+"""The customs by which an undeclared name gets its kind, as costs: the cheapest reading of a text wins."""
+
+import re
+from collections.abc import Iterator
+
+from matcalc.reading.scope import Scope, Text
+from matcalc.reading.sketch import CONFLICT, Sketch
+from matcalc.reading.spellings import GREEK
+
+Costs = tuple[float, float, float]  # of being a scalar, a vector and a matrix
+
+NOT_SCALAR = 1.5  # most problems are scalar functions
+_SENSELESS = 1.2 * CONFLICT  # worse than an error: sum(x^2) is a slip, not a function of a scalar x
+_VECTOR_LETTERS = ("u", "v", "w", "x", "y", "z")
+_BY_STEM: dict[str, Costs] = {
+    stem: costs
+    for stems, costs in {
+        " ".join(_VECTOR_LETTERS): (3, 0, 5),
+        "k m n t i j l lambda lam lamda lmbda sigma rho gamma tau nu kappa eta": (0, 1.1, 5),
+        "eps epsilon lr reg ell rate scale step temperature tol decay penalty const": (0, 4, 6),
+        "N": (0, 6, 3),
+        "C D K L M R T Z": (2.5, 4, 0),
+    }.items()
+    for stem in stems.split()
+}
+_NEED_ARRAYS = {
+    **dict.fromkeys(["transpose", "tr", "det", "logdet", "total", "diag", "vec", "dot", "kron"], _SENSELESS),
+    **dict.fromkeys(["softmax", "logsumexp", "chol", "adj", "sym", "tril", "triu", "pinv"], _SENSELESS),
+    "norm": _SENSELESS,
+    "inv": 8.0,
+}
+_WRAPPERS = ("neg", "reciprocal", "same")
+
+
+def stem_of(name: str) -> str:
+    return re.split(r"[\d_]", name.lstrip("_"), maxsplit=1)[0] or name
+
+
+def costs_of(name: str, text: Text) -> Costs:
+    stem = stem_of(name)
+    last = name.rpartition("_")[2]
+    is_capital = stem[0].isupper()
+    scalar, vector, matrix = (
+        _BY_STEM.get(stem)
+        or _BY_STEM.get(last * (len(last) > 2 and stem not in GREEK))
+        or ((6, 4, 0) if is_capital else (1, 0, 5))
+    )
+    if places := text.usage.subscripts(name):
+        scalar, vector, matrix = (
+            (0, 2, 3) if places > 1 else (3, 3, 0) if is_capital else (min(scalar, 1), vector, matrix)
+        )
+    if name in text.bold:
+        return (12, 4, 0) if is_capital else (12, 0, 5)
+    if text.bold and not is_capital:  # where vectors are set in bold, a light letter is a scalar
+        return 0, max(vector, 1.4), matrix
+    return scalar, vector, matrix
+
+
+def _guessed(sketch: Sketch) -> str:
+    """The undeclared name that a sketch is, give or take a sign."""
+    while sketch.role in _WRAPPERS:
+        sketch = sketch.args[0]
+    return sketch.name if sketch.role == "guess" else ""
+
+
+def _is_data_product(sketch: Sketch) -> bool:
+    while sketch.role in (*_WRAPPERS, "named"):
+        sketch = sketch.args[0]
+    return sketch.role == "mul" and sketch.is_column and sketch.args[0].name == "X"
+
+
+def _of_sum(sketch: Sketch) -> Iterator[float]:
+    if sketch.is_scalar:
+        return
+    is_regression = any(map(_is_data_product, sketch.args))
+    for arg in sketch.args:
+        name = _guessed(arg)
+        is_intercept = is_regression and name in (
+            "b",
+            "b0",
+            "b_0",
+            "c",
+            "w0",
+            "w_0",
+            "beta0",
+            "beta_0",
+            "bias",
+        )
+        if is_intercept and (arg.role != "neg" or len(sketch.args) > 2):
+            yield 0 if arg.is_scalar else 3
+        elif arg.is_scalar:
+            yield 1.2 if name else 0 if arg.is_plain else 2
+
+
+def _of_product(sketch: Sketch) -> Iterator[float]:
+    if sketch.is_scalar:
+        return
+    arrays = [arg for arg in sketch.args if not arg.is_scalar]
+    for arg in sketch.args:
+        if arg.is_scalar and stem_of(_guessed(arg) or "?") in _VECTOR_LETTERS:
+            yield _SENSELESS  # x*y of two vectors is a slip for x.*y
+    if len(arrays) == 1 and _guessed(arrays[0]) and not all(a.is_plain for a in sketch.args if a.is_scalar):
+        yield 1.4  # a*x'*x has a coefficient
+
+
+def oddness(sketch: Sketch, scope: Scope) -> float:
+    """How unlikely it is that the writer meant this operation on these shapes."""
+    role, args = sketch.role, sketch.args
+    if role in _NEED_ARRAYS:
+        return _NEED_ARRAYS[role] * any(arg.is_plain for arg in args)
+    if role == "add":
+        return sum(_of_sum(sketch))
+    if role == "mul":
+        return sum(_of_product(sketch))
+    if role == "hadamard" and not scope.text.is_code:
+        return sum(1.5 for arg in args if arg.is_scalar and _guessed(arg))
+    if role == "power" and not scope.text.is_code:
+        return 1.5 * sketch.is_plain + 1.5 * (not args[1].is_scalar and bool(_guessed(args[1])))
+    return 0

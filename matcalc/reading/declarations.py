@@ -1,0 +1,107 @@
+"""Declarations: `a, b: kind`, and `x ∈ ℝ^n` as papers write it."""
+
+import re
+from difflib import get_close_matches
+from functools import lru_cache
+
+from matcalc.reading.lexer import Token, exact
+from matcalc.reading.spellings import ascii_name
+from matcalc.reading.syntax import Misread
+from matcalc.terms import build
+from matcalc.terms.core import ONE, Kind, Term, number
+from matcalc.terms.text import declaration
+
+_NAME = r"\\?[^\W\d][\w\u0302-\u0307]*"
+_MEMBER = rf"({_NAME})\s*(?:\[([^\[\]]*)\])?"
+_DECLARATION = re.compile(rf"\s*({_MEMBER}(?:\s*,\s*{_MEMBER})*)\s*:(?!=)")
+_KIND = re.compile(r"\s*(\w*)\s*(?:\((.*)\))?\s*", re.DOTALL)
+_FACTOR = re.compile(rf"\s*(?:([0-9]+)|({_NAME}))\s*(?:\^\s*([0-9]{{1,9}})\s*)?")
+
+_SQUARE: tuple[Kind, ...] = ("symmetric", "spd", "diagonal", "lower", "upper", "orthogonal")
+# Each kind's name, the kind of its symbols, and how many sizes it may take.
+_KINDS: dict[str, tuple[Kind, tuple[int, ...]]] = {
+    "scalar": ("general", (0,)),
+    "vector": ("general", (1,)),
+    "matrix": ("general", (2,)),
+    "positive": ("positive", (0, 1, 2)),
+    "dimension": ("dimension", (0,)),
+    **{kind: (kind, (1,)) for kind in _SQUARE},
+}
+_USES = ("", "(n)", "(m, n)")
+
+
+def is_declaration(statement: str) -> bool:
+    return ":" in statement and bool(_DECLARATION.match(statement))
+
+
+def _size(text: str, at: int) -> Term:
+    found = [_FACTOR.fullmatch(part) for part in text.split("*")]
+    parts = [
+        build.power(
+            number(exact(f[1])) if f[1] else build.dimension(ascii_name(f[2])), number(int(f[3] or 1))
+        )
+        for f in found
+        if f and not (f[1] and not f[1].strip("0"))
+    ]
+    if len(parts) < len(found):
+        shown = " ".join(text.split()) or "nothing"
+        message = f"{shown} is not a size: use a positive integer, a dimension's name, or their product"
+        raise Misread(message, at + len(text) - len(text.lstrip()))
+    return build.size(*parts)
+
+
+def _sizes(found: re.Match[str], group: int) -> tuple[Term, ...]:
+    sizes, at = [], found.start(group)
+    for text in found[group].split(",") if found[group] is not None else ():
+        sizes.append(_size(text, at))
+        at += len(text) + 1
+    return tuple(sizes)
+
+
+@lru_cache(maxsize=256)
+def declared(statement: str) -> tuple[Term, ...]:
+    """The symbols that one statement declares. An error's place counts from its start."""
+    head = _DECLARATION.match(statement)
+    assert head
+    written = _KIND.match(statement, head.end())
+    assert written
+    name = written[1].lower()
+    if name not in _KINDS:
+        near = get_close_matches(name, _KINDS, n=1)
+        advice = f"did you mean {near[0]}?" if near else f"the kinds are {', '.join(_KINDS)}"
+        raise Misread(f"{written[1] or 'this'} is not a kind: {advice}", written.start(1))
+    if written.end() < len(statement):
+        raise Misread("expected the end of the declaration: a ; or a new line", written.end())
+    if written[2] and ":" in written[2]:
+        raise Misread(
+            "expected a ; or a new line between declarations", written.start(2) + written[2].find(")") + 1
+        )
+    (kind, counts), sizes = _KINDS[name], _sizes(written, 2)
+    if len(sizes) not in counts and not (kind in _SQUARE and len(sizes) == 2 and sizes[0] is sizes[1]):
+        raise Misread(f"write this kind as {' or '.join(name + _USES[n] for n in counts)}", written.start(1))
+    rows, columns = (*sizes, *sizes)[:2] if kind in _SQUARE else (*sizes, ONE, ONE)[:2]
+    members = re.compile(_MEMBER).finditer(statement, 0, head.end(1))
+    return tuple(build.symbol(ascii_name(m[1]), (rows, columns), kind, _sizes(m, 2)) for m in members)
+
+
+def membership(names: list[str], space: list[Token]) -> tuple[Term, ...]:
+    """The symbols of `names ∈ space`, where the space is ℝ, ℝ^n or ℝ^{m×n}."""
+    written = "".join(token.value for token in space if token.value != "{")
+    found = re.fullmatch(r"R(?:\^(\w+)(?:\*(\w+))?)?", written)
+    if not found:
+        raise Misread("expected ℝ, ℝ^n or ℝ^{m×n}; declare other kinds as in A: spd(n)", space[0].at)
+    rows, columns = (_size(size or "1", space[0].at) for size in found.groups())
+    return tuple(build.symbol(name, (rows, columns)) for name in names)
+
+
+def enter(symbols: dict[str, Term], new: tuple[Term, ...], at: int) -> None:
+    """Add symbols and the dimensions in their shapes. A name keeps one meaning."""
+    for symbol in new:
+        sizes = [
+            n for size in symbol.data.family + symbol.shape for n in sorted(size.free, key=lambda n: n.name)
+        ]
+        for term in (symbol, *sizes):
+            if (old := symbols.setdefault(term.name, term)) is not term:
+                raise Misread(
+                    f"{term.name} is declared twice: as `{declaration(old)}` and as `{declaration(term)}`", at
+                )

@@ -1,0 +1,107 @@
+"""Names for the sizes that a text leaves open."""
+
+from collections.abc import Iterable, Iterator
+
+from matcalc.reading.inference import Reading, sketches
+from matcalc.reading.scope import Scope
+from matcalc.reading.sizes import Open, Size, find, parts
+from matcalc.reading.sketch import Sketch
+from matcalc.terms import build
+from matcalc.terms.core import PI, Term
+from matcalc.terms.walk import fresh
+
+_COUNTS = ("N", "n", "m", "M", "K", "T")
+_LENGTHS = ("d", "D", "n", "p", "k")
+_USUAL = ("n", "m", "p", "q", "r", "s", "l", "k", "h")
+_OF_RANGE = {"k": "KNM", "c": "KNM", "t": "TNM"}
+_DATA = ("y", "Y", "w", "W", "beta", "theta")
+_SCALING = ("mul", "neg", "reciprocal", "same")
+
+
+def _opens(sizes: Iterable[Size]) -> list[Open]:
+    return [size for size in dict.fromkeys(map(find, sizes)) if isinstance(size, Open)]
+
+
+def _factors(product: Sketch) -> list[Sketch]:
+    return sketches([product], lambda part: part.role in _SCALING)
+
+
+def _reduced(scope: Scope, factor: Sketch) -> Iterator[Size]:
+    """The sizes that a factor adds over."""
+    while factor.role in ("mpow", "power", "named", "same"):
+        factor = factor.args[0]
+    if factor.role == "sum":
+        yield from (index.extent for index in scope.sums if index.sketch is factor.args[1])
+    elif factor.role in ("total", "norm") and not factor.args[0].is_matrix:
+        yield factor.args[0].length
+    elif factor.role == "inner":
+        yield from (arg.length for arg in factor.args[-1:] if not arg.is_scalar)
+
+
+def _evident_size(reading: Reading, name: str) -> Open | None:
+    """The size that a scalar of this name counts, as N does in sum(...)/N and in N/2*logdet(S) - sum(...)."""
+    scope = reading.scope
+    own = scope.symbols[name]
+    products = [f for p in sketches([reading.result]) if p.role == "mul" and own in (f := _factors(p))]
+    ranges = _opens(index.extent for index in scope.sums)
+    if name in _COUNTS:
+        averaged = [f for f in products if any(p.role == "reciprocal" and own in _factors(p) for p in f)]
+        sizes = _opens(size for factors in averaged for factor in factors for size in _reduced(scope, factor))
+        if name == "m" and not any(part.role in ("sum", "total", "norm") for f in averaged for part in f):
+            sizes = []
+        if len(sizes) == 1:
+            return sizes[0]
+    if not any(factor.role in ("log", "logdet") for factors in products for factor in factors):
+        return None
+    if name in ("N", "n", "m", "T") and len(ranges) == 1:
+        return ranges[0]
+    lengths = [size for size in _opens(scope.opens) if size not in ranges and not size.may_be_one]
+    logarithms = [factor for factors in products for factor in factors if factor.role == "log"]
+    is_gaussian = any(part.term is PI for part in sketches(logarithms))
+    return lengths[0] if name in _LENGTHS and len(lengths) == 1 and is_gaussian else None
+
+
+def name_sizes(reading: Reading) -> list[Term]:
+    """Give each open size a dimension of its own, and return them."""
+    scope = reading.scope
+    if not _opens(scope.opens):
+        return []
+    text, guesses = scope.text, scope.guesses
+    taken = {*text.usage.names, *text.symbols, *text.definitions, *(index.name for index in text.free)}
+    made: list[Term] = []
+
+    def settle(size: Size, name: str) -> None:
+        found = find(size)
+        assert isinstance(found, Open)
+        made.append(build.dimension(name))
+        found.link = made[-1]
+
+    def choose(sizes: Iterable[Size], wanted: Iterable[str]) -> None:
+        for size in _opens(part for size in sizes for part in parts(size)):
+            settle(size, fresh([*wanted, *_USUAL] if wanted else _USUAL, taken))
+
+    for size in _opens(scope.opens):
+        if size.hint and size.hint not in scope.symbols and size.hint not in (n.name for n in made):
+            settle(size, size.hint)
+    for name in dict.fromkeys(_COUNTS + _LENGTHS):
+        is_scalar = name in guesses and scope.symbols[name].is_scalar and not guesses[name].is_dimension
+        if is_scalar and (evident := _evident_size(reading, name)):
+            guesses[name].is_dimension = True
+            settle(evident, name)
+    families = [guess for guess in guesses.values() if guess.family]
+    for index in scope.sums:
+        if families or len(_opens(index.extent for index in scope.sums)) == 1:
+            choose([index.extent], _OF_RANGE.get(index.sketch.name, "NMK"))
+    for guess in families:
+        choose(guess.family, "NKM")
+        choose(guess.shape[:1], "d")
+    if "X" in guesses and any(name in guesses for name in _DATA):
+        rows, columns = guesses["X"].shape
+        if find(rows) is not find(columns):
+            choose([rows], "N")
+            choose([columns], "d")
+    choose([size for guess in guesses.values() for size in guess.shape[::-1]], "")
+    choose([size for size in scope.opens if not size.may_be_one], "")
+    for size in _opens(scope.opens):  # of an index that subscripts nothing
+        size.link = build.dimension(fresh(_USUAL, set(taken)))
+    return made

@@ -1,0 +1,156 @@
+"""Subscripts and sums."""
+
+from collections.abc import Sequence
+
+from matcalc.reading.reach import PARTIAL_SUM
+from matcalc.reading.scope import Index, Scope
+from matcalc.reading.sizes import Size, find, size_term, times
+from matcalc.reading.sketch import CONFLICT, FLAT, Sketch, known, like, refused, total
+from matcalc.reading.syntax import Misread, Node, nodes, unbracketed
+from matcalc.terms import build
+from matcalc.terms.core import ONE, number
+from matcalc.terms.walk import free_indices
+
+
+def _index(scope: Scope, place: Node, bracket: str) -> Index:
+    place = unbracketed(place)
+    if place.op == "number":
+        if bracket == "_" and place.value:
+            message = (
+                "a subscript may count from 0 or from 1: write the first entry as x[0], the second as x[1]"
+            )
+            raise Misread(message, place.at)
+        return Index(known(number(place.value - (bracket == "("))), scope.open(may_be_one=True))
+    if place.op != "name":
+        message = "the index {0} must be a name or 0, 1, 2, ...: a shifted index or a slice cannot be read"
+        raise Misread(message, place.at, place)
+    symbol = scope.text.symbols.get(place.value)
+    if place.value not in scope.bound and scope.is_known(place.value):
+        if not (symbol and symbol.data.kind == "dimension"):
+            raise Misread("{0} is a variable, so it cannot be an index", place.at, place)
+    return scope.index(place.value)
+
+
+def _picked(scope: Scope, sketch: Sketch, indices: Sequence[Index], extents: Sequence[Size]) -> Sketch:
+    if len(indices) != len(extents):
+        sketch.conflict()
+    for index, extent in zip(indices, extents, strict=False):
+        scope.tied(sketch, index.extent, extent)
+        own = scope.text.symbols.get(index.sketch.name)
+        if own is find(extent) and index.sketch.name not in scope.bound and index is scope.free.get(own.name):
+            error = Misread(f"{own.name} is the size itself: indices run from 0 to {own.name} - 1", 0)
+            return refused(error, sketch)
+    return sketch
+
+
+def unit(scope: Scope, index: Index, size: Size) -> Sketch:
+    sketch = Sketch("constant", lambda i: build.unit(i, size_term(size)), (index.sketch,), size)
+    return scope.tied(sketch, index.extent, size)
+
+
+def unit_column(scope: Scope, node: Node) -> Sketch:
+    return unit(scope, _index(scope, node.args[0], "_"), scope.open())
+
+
+def _entry(scope: Scope, owner: Sketch, indices: Sequence[Index]) -> Sketch:
+    args = (owner, *(index.sketch for index in indices))
+    if len(indices) > 1:
+        return _picked(scope, Sketch("entry", build.entry, args), indices, (owner.rows, owner.columns))
+    if not owner.is_matrix:
+        return _picked(scope, Sketch("entry", build.entry, args), indices, (owner.length,))
+    row = _picked(scope, Sketch("entry", build.entry, args, ONE, owner.columns), indices, (owner.rows,))
+    row.flat = FLAT if scope.text.is_code else 0
+    return row
+
+
+def vectorised(operand: Sketch) -> Sketch:
+    return Sketch("vec", build.vec, (operand,), times(operand.columns, operand.rows))
+
+
+def _sliced(scope: Scope, node: Node, owner: Sketch) -> Sketch:
+    """A(:), a row A[i, :] or a column A[:, j]."""
+    places = node.args[1:]
+    whole = [place.is_a("option", ":") for place in places]
+    if whole == [True] and not scope.text.is_code:
+        return vectorised(owner)
+    if all(whole) and len(whole) <= 2:
+        return owner
+    if len(whole) != 2:
+        raise Misread("a matrix has two indices", places[0].at)
+    index = _index(scope, places[whole[0]], node.value)
+    if not owner.is_matrix:
+        return refused(Misread("{0} is not a matrix", node.at, node.args[0]), owner, weight=CONFLICT)
+    if whole[1]:
+        return _entry(scope, owner, [index])
+    return scope.times(owner, unit(scope, index, owner.columns)).with_flat(FLAT * scope.text.is_code)
+
+
+def _own_indices(scope: Scope, name: str) -> tuple[int | None, tuple[str, ...]]:
+    """Where a name is defined, and the indices that may be written below it, as in r[i]."""
+    place = scope.text.definition(name, scope.place)
+    if place is not None:
+        return place, scope.text.statements[place].indices
+    given = scope.text.definitions.get(name)
+    return None, tuple(index.name for index in free_indices(given)) if given else ()
+
+
+def subscript(scope: Scope, node: Node) -> Sketch:
+    written, *places = node.args
+    if written.op == "name":
+        defined, own = _own_indices(scope, written.value)
+        if own and tuple(place.value for place in places) == own and node.value == "_":
+            return scope.name(written)
+        if own and defined is not None:
+            if len(own) != len(places):
+                raise Misread(f"{{0}} takes {len(own)} indices, not {len(places)}", node.at, written)
+            with scope.binding({i: _index(scope, p, node.value) for i, p in zip(own, places, strict=True)}):
+                return scope.expanded(defined)
+    owner = scope.name(written) if written.op == "name" else scope.of(unbracketed(written, "({["))
+    family = scope.family(owner)
+    if not family and any(place.is_a("option", ":") for place in places):
+        return _sliced(scope, node, owner)
+    indices = [_index(scope, place, node.value) for place in places]
+    if family:
+        count = len(family) if scope.text.is_code else len(indices)
+        member = like("member", build.member, owner, *(index.sketch for index in indices[:count]))
+        member = _picked(scope, member, indices[:count], family)
+        return _entry(scope, member, indices[count:]) if indices[count:] else member
+    sketch = _entry(scope, owner, indices)
+    if owner.is_scalar:
+        sketch.conflict()
+    elif owner.is_matrix and len(indices) == 1 and node.value != "[":
+        message = "this may be a row or a column of {0}: write {0}[{1}, :] or {0}[:, {1}]"
+        return refused(Misread(message, node.at, written, places[0]), sketch)
+    return sketch
+
+
+def whole_name(scope: Scope, node: Node) -> Sketch:
+    sketch = scope.name(node)
+    if scope.family(sketch) and node is not scope.text.statements[-1].body:
+        raise Misread("{0} is a family: write one member, as in {0}[i]", node.at, node)
+    return sketch
+
+
+def summed(scope: Scope, body: Node, name: str, start: int | None, count: Node | None) -> Sketch:
+    if count and any(part.op == "name" and part.value in scope.bound for part in nodes(count)):
+        if not all(part.value in scope.text.symbols for part in nodes(count) if part.op == "name"):
+            raise Misread(PARTIAL_SUM, count.at)
+    if count and unbracketed(count).op in ("add", "neg"):
+        raise Misread(PARTIAL_SUM, count.at)
+    index = scope.new_index(name, start)
+    scope.sums.append(index)
+    if count:
+        scope.tied(index.sketch, index.extent, scope.size(count))
+    with scope.binding({name: index}):
+        sketch = like("sum", build.summation, scope.of(body), index.sketch)
+    if not count and find(index.extent) is index.extent and index.extent.may_be_one:  # type: ignore[union-attr]
+        message = f"the range of {name} is not known, since it subscripts nothing: write sum(..., {name}, N)"
+        return refused(Misread(message, body.at), sketch, weight=0)
+    return sketch
+
+
+def summation(scope: Scope, node: Node) -> Sketch:
+    name, start = node.value
+    body, count = (*node.args, None)[:2]
+    assert body
+    return summed(scope, body, name, start, count) if name else total(scope.of(body))

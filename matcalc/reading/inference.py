@@ -1,0 +1,144 @@
+"""Choosing the ranks of undeclared names, by a best-first search from what their spelling suggests."""
+
+import heapq
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from matcalc.reading.customs import NOT_SCALAR, Costs, costs_of, oddness, stem_of
+from matcalc.reading.scope import Rule, Scope, Text
+from matcalc.reading.sizes import may_equal
+from matcalc.reading.sketch import CONFLICT, TURNED, Sketch, as_column
+from matcalc.terms.core import Shape
+
+_BUDGET = 60_000  # sketches, over all the readings that are tried
+_PATIENCE = 3, 40  # readings that are followed without gain: if the best one conforms, and if it does not
+_SUSPECTS = 12
+_OFF_HINT = 8.0
+
+Ranks = frozenset[tuple[str, int]]  # of the names that depart from their spelling
+
+
+class Reading(NamedTuple):
+    scope: Scope
+    result: Sketch
+    unused: Sequence[Sketch]  # definitions that the result does not use
+
+
+def sketches(roots: Sequence[Sketch], enter: Callable[[Sketch], bool] = lambda _: True) -> list[Sketch]:
+    """Each distinct sketch, the nearer ones first."""
+    found = list(dict.fromkeys(roots))
+    seen = set(found)
+    for sketch in found:
+        if enter(sketch):
+            for arg in sketch.args:
+                if arg not in seen:
+                    seen.add(arg)
+                    found.append(arg)
+    return found
+
+
+class _Search:
+    def __init__(self, text: Text, rules: Mapping[str, Rule], hint: Shape | None) -> None:
+        self.text, self.rules, self.hint = text, rules, hint
+        self._costs: dict[str, Costs] = {}
+        self.work = 0
+
+    def costs(self, name: str) -> Costs:
+        if name not in self._costs:
+            self._costs[name] = costs_of(name, self.text)
+        return self._costs[name]
+
+    def usual(self, name: str) -> int:
+        return self.costs(name).index(min(self.costs(name)))
+
+    def fits(self, result: Sketch) -> bool:
+        return bool(self.hint) and all(map(may_equal, (result.rows, result.columns), self.hint or ()))
+
+    def read(self, ranks: Ranks) -> Reading:
+        chosen, text = dict(ranks), self.text
+        scope = Scope(text, self.rules, lambda name: chosen[name] if name in chosen else self.usual(name))
+        result = scope.of(text.statements[-1].body)
+        if result.flat and result.flat != TURNED:
+            result = as_column(result)
+        if self.hint and self.fits(result):
+            for size, wanted in zip((result.rows, result.columns), self.hint, strict=True):
+                scope.sizes.equate(size, wanted, lambda: None)
+        unused = []
+        for place in reversed(range(len(text.statements) - 1)):
+            if place not in scope.used and not text.statements[place].parameters:
+                scope.free = {}
+                unused.append(scope.expanded(place))
+        scope.sizes.settle()
+        return Reading(scope, result, unused)
+
+    def flaws(self, reading: Reading) -> list[tuple[float, Sketch]]:
+        scope, result, unused = reading
+        parts = sketches([result, *unused])
+        self.work += len(parts)
+        found = [(weight, part) for part in parts if (weight := part.flaw + oddness(part, scope))]
+        if self.hint:
+            found += [] if self.fits(result) else [(_OFF_HINT, result)]
+        elif not result.is_scalar and result.role != "equation":
+            found.append((NOT_SCALAR, result))
+        return sorted(found, key=lambda flaw: -flaw[0])
+
+    def moves(self, reading: Reading, flaws: list[tuple[float, Sketch]]) -> Iterator[dict[str, int]]:
+        """Other ranks for the names near the worst flaws: one name, all of one stem, or all as scalars."""
+        guesses = reading.scope.guesses
+        suspects: dict[str, None] = {}
+        for _, flawed in flaws[: 2 * _SUSPECTS]:
+            near = sketches([flawed], lambda part: part is flawed or part.role not in _ALWAYS_SCALAR)  # noqa: B023
+            self.work += len(near) // 4
+            names = [part.name for part in near if part.role == "guess"]
+            suspects |= dict.fromkeys(names[:_SUSPECTS])
+            yield dict.fromkeys(names, 0)
+            if len(suspects) >= _SUSPECTS:
+                break
+        stems: dict[str, list[str]] = {}
+        for name in guesses:
+            stems.setdefault(stem_of(name), []).append(name)
+        for name in suspects:
+            for rank in range(3):
+                yield dict.fromkeys(stems[stem_of(name)], rank)
+        for name in suspects:
+            for rank in range(3):
+                yield {name: rank}
+
+    def best(self) -> Reading:
+        start: Ranks = frozenset()
+        best = self.read(start)
+        if not best.scope.guesses:
+            return best
+        flaws = self.flaws(best)
+        least = sum(weight for weight, _ in flaws)
+        queue, seen, idle = [(least, 0, start, best, flaws)], {start}, 0
+        while queue and least and idle < _PATIENCE[least >= CONFLICT]:
+            _, _, ranks, reading, flaws = heapq.heappop(queue)
+            idle += 1
+            for move in self.moves(reading, flaws):
+                changed = frozenset(
+                    (n, rank) for n, rank in (dict(ranks) | move).items() if rank != self.usual(n)
+                )
+                spelling = sum(
+                    self.costs(name)[rank] - min(self.costs(name)) for name, rank in sorted(changed)
+                )
+                if changed in seen or spelling >= least:
+                    continue
+                if self.work > _BUDGET:
+                    return best
+                seen.add(changed)
+                other = self.read(changed)
+                other_flaws = self.flaws(other)
+                score = spelling + sum(weight for weight, _ in other_flaws)
+                heapq.heappush(queue, (score, len(seen), changed, other, other_flaws))
+                if score < least - 1e-9:
+                    best, least, idle = other, score, 0
+        return best
+
+
+_ALWAYS_SCALAR = ("tr", "det", "logdet", "total", "norm")
+
+
+def likeliest(text: Text, rules: Mapping[str, Rule], hint: Shape | None) -> Reading:
+    """The reading of a text with the fewest conflicts and the least departure from custom."""
+    return _Search(text, rules, hint).best()

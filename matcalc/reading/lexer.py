@@ -1,0 +1,303 @@
+"""Characters to tokens. Every spelling of a sign becomes the same token, which keeps its place in the text."""
+
+import re
+import unicodedata
+from fractions import Fraction
+
+from matcalc.errors import LimitError
+from matcalc.limits import MAX_DIGITS, MAX_NESTING
+from matcalc.reading.spellings import FONTS, FUNCTION_NAMES, GREEK, LAYOUT, REASONS, SIGNS, letter
+from matcalc.reading.syntax import Misread, Node, too_deep
+
+
+class Token:
+    """A WORD may still be several names run together; a NAME is one."""
+
+    __slots__ = ("at", "end", "font", "type", "value")
+
+    def __init__(self, kind: str, value: str, at: int, end: int, font: str = "") -> None:
+        self.type, self.value, self.at, self.end, self.font = kind, value, at, end, font
+
+    def made(self, kind: str, value: str) -> "Token":
+        return Token(kind, value, self.at, self.end, self.font)
+
+    def is_a(self, kind: str, *values: str) -> bool:
+        return self.type == kind and self.value in values
+
+    def node(self, op: str, value: object = None) -> Node:
+        return Node(op, self.value if value is None else value, (), self.at, self.end)
+
+
+END = Token("$END", "", 0, 0)
+ENDS_OPERAND = frozenset(["WORD", "NAME", "NUMBER", "CLOSE", "POSTFIX"])
+
+_LETTERS = "A-Za-zÀ-ÖØ-öø-ŶŸ-ɏЀ-ӿ一-鿿"
+_SUPERSCRIPTS = "⁰¹²³⁴-⁾ⁱⁿʰʲʳʷʸˡˢˣᴬ-ᵡᶜᶠᶻ"
+_SUBSCRIPTS = "₀-₎ₐ-ₜᵢ-ᵪⱼ"
+_TOKEN = re.compile(
+    rf"""[\s~&$\u200b-\u200d\u2060\u2061\ufeff]*(?:
+    (?P<word>(?:[{_LETTERS}]|(?<![\w)\]}}|‖∥∑'’])_(?=[A-Za-z]))[{_LETTERS}0-9_]*(?<!_)(?:_+(?![\w{{(\\]))?)
+    |(?P<number>(?:[0-9]+(?:\.[0-9]+)?|(?<![\w)\]}}])\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?:\.(?=\s*[-+)]\s|\)))?)
+    |(?P<pinv>\^\s*(?:\+(?![\w(.])|\{{\s*\+\s*\}})|⁺(?![{_SUPERSCRIPTS}]))
+    |(?P<star>\^\s*(?:\*|\\star|\\ast|\{{\s*(?:\*|\\star|\\ast)\s*\}}))
+    |(?P<layout>\\(?:begin|end)\{{(?:equation|align|aligned|gather|gathered|split|multline|displaymath|math)\*?\}}
+        |\\(?:label|tag|hspace)\*?\{{[^{{}}]*\}}|\\(?:left|right)\.|\{{\}}|\.\.\.[ \t]*\n|\\[ \t]*\n)
+    |(?P<switch>\{{\s*\\(?:bf|rm|it|sf|cal)\b(?=\s*\\?\w+\s*\}}))
+    |(?P<command>\\(?:operatorname\*|[A-Za-z]+|[^A-Za-z]))
+    |(?P<above>[⁻]?[ᵀ]|(?:(?!ᵀ)[{_SUPERSCRIPTS}])+)
+    |(?P<below>[{_SUBSCRIPTS}]+)
+    |(?P<method>\.(?:[TI]\b|(?:inv|transpose|det|trace)\(\)))
+    |(?P<sign>\.\.\.|\.?\*\*|\.[-+*/^'(]|[=:<>!]=|\|\||∣∣|\S)
+    |\Z)""",
+    re.VERBOSE,
+)
+_QUOTED = re.compile(r"""(['"‘’])(\w+)['"’]""")
+_CLOSERS = {"(": ")", "[": "]", "{": "}", "\\{": "\\}", "⟨": "⟩", "|": "|", "‖": "‖"}
+_PLACEHOLDERS = (("TIMES", "·"), ("TIMES", "*"))
+
+
+def exact(digits: str) -> Fraction:
+    """The value of a decimal numeral."""
+    if digits.isdigit() and len(digits) < MAX_DIGITS:
+        return Fraction(int(digits))
+    exponent = digits.lower().partition("e")[2]
+    if len(digits) > 3 * MAX_DIGITS or abs(int(exponent or 0)) > 2 * MAX_DIGITS:
+        raise LimitError(f"a number has more than the limit of {MAX_DIGITS} digits")
+    return Fraction(digits)
+
+
+class _Lexer:
+    def __init__(self, text: str, latex: bool) -> None:
+        self.text, self.latex = text, latex
+        self.tokens: list[Token] = []
+        self.styles: list[tuple[str, str]] = []  # fonts and accents that wait for their letter
+        self.braces: list[tuple[str, int] | None] = []  # for a style's brace, its kind and first token
+        self.start = 0  # of the first waiting style
+
+    def emit(self, kind: str, value: str, at: int, end: int, font: str = "") -> None:
+        if self.styles:
+            at = self.start
+            for style, name in reversed(self.styles):
+                if style == "font":
+                    font = font or name
+                elif kind not in ("WORD", "NAME"):
+                    raise Misread("an accent must stand on one letter", at)
+                else:
+                    kind, value = "NAME", f"{value}_{name}"
+            self.styles = []
+        self.tokens.append(Token(kind, value, at, end, font))
+
+    def run(self, at: int, stop: int) -> list[Token]:
+        while (found := _TOKEN.match(self.text, at, stop)) and (group := found.lastgroup):
+            start, at = found.span(group)
+            at = getattr(self, group)(found[group], start, at) or at
+        if self.styles:
+            raise Misread("a letter is missing after this", self.start)
+        return self.tokens
+
+    def word(self, word: str, at: int, end: int) -> int:
+        if (
+            self.styles
+            and self.text[self.start : at].rstrip()[-1].isalpha()
+            and self.text[self.start] == "\\"
+        ):
+            word, end = word[0], at + 1  # with no braces, a style takes one letter
+        self.emit("WORD", word, at, end)
+        if self.latex and self.text.startswith("\\_", end):
+            rest = re.compile(r"(?:\\_\w*)+").match(self.text, end)
+            assert rest
+            self.tokens[-1].value += rest[0].replace("\\", "")
+            self.tokens[-1].end = end = rest.end()
+        return end
+
+    def number(self, digits: str, at: int, end: int) -> None:
+        self.emit("NUMBER", digits, at, end)
+
+    def pinv(self, _: str, at: int, end: int) -> None:
+        self.emit("POSTFIX", "pinv", at, end)
+
+    def method(self, text: str, at: int, end: int) -> None:
+        kind, value = SIGNS.get(text) or ("POSTFIX", FUNCTION_NAMES[text[1:-2]])
+        self.emit(kind, value, at, end)
+
+    def star(self, _: str, at: int, end: int) -> None:
+        last = self.tokens[-1] if self.tokens else END
+        if last.type not in ("WORD", "NAME") or not last.value.islower():
+            raise Misread("the star may be a transpose or part of a name: write A' or A_star", at)
+        self._suffix("star", end)
+
+    def _suffix(self, suffix: str, end: int) -> None:
+        last = self.tokens.pop()
+        if last.type == "WORD" and len(last.value) > 1 and last.value not in GREEK:
+            self.tokens.append(Token("WORD", last.value[:-1], last.at, last.end - 1))
+            last = Token("WORD", last.value[-1], last.end - 1, last.end)
+        self.tokens.append(Token("NAME", f"{last.value}_{suffix}", last.at, end, last.font))
+
+    def layout(self, *_: object) -> None:
+        pass
+
+    def switch(self, text: str, at: int, _: int) -> None:
+        self._style(FONTS[text[1:].strip()], at)
+        self.braces.append(("font", len(self.tokens)))
+
+    def _style(self, style: tuple[str, str], at: int) -> None:
+        self.start = self.start if self.styles else at
+        self.styles.append(style)
+
+    def command(self, command: str, at: int, end: int) -> int:
+        name = command[1:].removeprefix("var")
+        if not self.latex:
+            self.emit("TIMES", "\\", at, at + 1)
+            return at + 1
+        if command in LAYOUT or name.isspace():
+            return end
+        if style := FONTS.get(command.rstrip("*")):
+            self._style(style, at)
+            if brace := re.compile(r"\s*\{").match(self.text, end):
+                self.braces.append((style[0], len(self.tokens)))
+                return brace.end()
+        elif command in SIGNS:
+            self.sign(command, at, end)
+        elif name in GREEK or name in FUNCTION_NAMES:
+            self.emit("NAME", name, at, end)
+        else:
+            self.emit("OTHER", command, at, end)
+        return end
+
+    def _script(self, kind: str, sign: str, text: str, at: int, end: int) -> None:
+        plain = unicodedata.normalize("NFKC", text)
+        self.emit(kind, sign, at, at)
+        self.emit("OPEN", "{", at, at)
+        for token in _Lexer(plain, latex=False).run(0, len(plain)):
+            self.emit(token.type, token.value, at + token.at, at + token.end)
+        self.emit("CLOSE", "{", end, end)
+
+    def above(self, text: str, at: int, end: int) -> None:
+        self._script("POWER", "^", text.replace("ᵀ", "⊤"), at, end)
+
+    def below(self, text: str, at: int, end: int) -> None:
+        self._script("UNDER", "_", text, at, end)
+
+    def sign(self, text: str, at: int, end: int) -> int | None:
+        last = self.tokens[-1] if self.tokens else END
+        if last.type in ("COMMA", "RELATION") and (quoted := _QUOTED.match(self.text, at)):
+            self.emit("OPTION", quoted[2], at, quoted.end())
+            return quoted.end()
+        if text not in SIGNS:
+            return self._character(text, at, end)
+        kind, value = SIGNS[text]
+        if value == "{" and kind == "OPEN":
+            self.braces.append(None)
+        elif value == "{" and self.braces and (styled := self.braces.pop()):
+            inside = self.tokens[styled[1] :]
+            if styled[0] == "accent" and len(inside) > 1 and inside[1].type != "UNDER":
+                raise Misread("an accent must stand on one letter", inside[0].at)
+            if inside:
+                last.end = end
+            return None
+        elif value == "⊤" and last.type in ENDS_OPERAND:
+            self.emit("POWER", "^", at, at)
+        elif value == "'" and (last.type == "POWER" or last.is_a("OPEN", "{")):
+            kind, value = "NAME", "⊤"
+        elif (
+            value == "⊙" and last.is_a("OPEN", "{") and self.tokens[-2:-1] and self.tokens[-2].type == "POWER"
+        ):
+            self.tokens[-2].value = ".^"
+            return None
+        elif kind in ("COMMA", "CLOSE") and (last.type, last.value) in _PLACEHOLDERS and self._in_subscript():
+            last.type, last.value = "COLON", ":"
+        self.emit(kind, value, at, end)
+        return None
+
+    def _in_subscript(self) -> bool:
+        return any(token.type == "UNDER" for token in self.tokens[-5:-2])
+
+    def _character(self, character: str, at: int, end: int) -> int | None:
+        last = self.tokens[-1] if self.tokens else END
+        plain = unicodedata.normalize("NFKC", character)
+        if character == "ŷ":
+            self.emit("NAME", "y_hat", at, end)
+        elif character in FONTS and last.type in ("WORD", "NAME"):
+            self._suffix(FONTS[character][1], end)
+        elif found := letter(character):
+            name, font = found
+            if name.isdigit():
+                self.emit("NUMBER", name, at, end, font)
+            elif name in GREEK:
+                digits = re.compile("[0-9]*").match(self.text, end)
+                assert digits
+                self.emit("NAME", name + digits[0], at, digits.end(), font)
+                return digits.end()
+            elif last.is_a("WORD", last.value) and last.end == at and last.font == (font or "italic"):
+                last.value, last.end = last.value + name, end
+            else:
+                self.emit("WORD", name, at, end, font or "italic")
+        elif re.fullmatch("[0-9]+⁄[1-9][0-9]*", plain):
+            self.emit("NUMBER", plain.replace("⁄", "/"), at, end)
+        elif plain != character and plain in SIGNS:
+            return self.sign(plain, at, end)
+        else:
+            self.emit("OTHER", character, at, end)
+        return None
+
+
+def scan(text: str, at: int, end: int, latex: bool) -> list[Token]:
+    """The tokens of a stretch of text. Unless it is LaTeX, a backslash solves a linear system."""
+    return _Lexer(text, latex).run(at, end)
+
+
+def _refuse(token: Token) -> Misread:
+    if token.type == "ANGLE" or token.value in REASONS:
+        return Misread(REASONS.get(token.value, REASONS["≤"]), token.at)
+    if token.value.startswith("\\"):
+        return Misread(f"{token.value} is not a LaTeX command that matcalc reads", token.at)
+    shown = token.value if token.value.isprintable() else f"character U+{ord(token.value):04X}"
+    return Misread(f"unexpected {shown}", token.at)
+
+
+def paired(tokens: list[Token]) -> list[Token]:
+    """With every bracket matched. A bar closes if it follows an operand inside a bar of its own kind."""
+    done: list[Token] = []
+    opened: list[Token] = []
+    waiting = tokens[::-1]
+    while waiting:
+        token = waiting.pop()
+        if token.type in ("BAR", "ANGLE"):
+            inner = opened[-1].value if opened and done[-1].type in ENDS_OPERAND else None
+            if token.value == "‖" and inner == "|" and token.end - token.at == 2:
+                waiting.append(Token("BAR", "|", token.at + 1, token.end))
+                token = Token("BAR", "|", token.at, token.at + 1)
+            if token.type == "BAR":
+                token = token.made("CLOSE" if inner == token.value else "OPEN", token.value)
+            elif token.value == ">" and inner == "⟨":
+                token = token.made("CLOSE", "⟨")
+            elif token.value == "<" and any(later.is_a("ANGLE", ">") for later in reversed(waiting)):
+                token = token.made("OPEN", "⟨")
+        if token.type == "OPEN":
+            opened.append(token)
+            if len(opened) > 2 * MAX_NESTING:
+                too_deep()
+        elif token.type == "CLOSE":
+            if not opened:
+                raise Misread(f"this {_CLOSERS[token.value]} closes no bracket", token.at)
+            if (left := opened.pop()).value != token.value:
+                raise Misread(f"expected {_CLOSERS[left.value]} to close {left.value}", token.at)
+        elif token.type in ("OTHER", "ANGLE", "STOP"):
+            raise _refuse(token)
+        done.append(token)
+    if opened:
+        raise Misread(f"this {opened[-1].value} is never closed", opened[-1].at)
+    return done
+
+
+def after_argument(tokens: list[Token], start: int) -> int:
+    """Where the one token or the bracketed group at `start` ends. A sign belongs to what follows it."""
+    depth = 0
+    for place in range(start, len(tokens)):
+        kind = tokens[place].type
+        depth += (kind == "OPEN") - (kind == "CLOSE")
+        if depth < 0:
+            return place
+        if not depth and kind != "SIGN":
+            return place + 1
+    return len(tokens)

@@ -1,0 +1,183 @@
+"""How far the parts of a product reach: a sum sign to its end, a bare function over the factors beside it."""
+
+from typing import NamedTuple
+
+from matcalc.limits import MAX_NESTING
+from matcalc.reading.syntax import Misread, Node, spanning, too_deep, unbracketed
+
+_INFIX = ("⊙", "⊘", "⊗")
+_POSTFIX = ("^", ".^", "^T", "'")
+PARTIAL_SUM = "only a sum over a whole range can be read, from 1 to N or from 0 to N - 1"
+
+
+class Prefix(NamedTuple):
+    """A minus, a sum sign or a function without brackets."""
+
+    name: str
+    at: int
+    below: Node | None
+    above: Node | None
+
+
+class Link(NamedTuple):
+    """A factor with what stands before it. The sign is empty where factors stand side by side."""
+
+    sign: str
+    prefixes: tuple[Prefix, ...]
+    factor: Node
+
+    def after(self, prefix: Prefix) -> "Link":
+        if len(self.prefixes) > MAX_NESTING:
+            too_deep()
+        return Link("", (prefix, *self.prefixes), self.factor)
+
+
+def count_between(first: Node, last: Node) -> tuple[int, Node]:
+    """Where an index starts, and how many values it has up to and including `last`."""
+    last = unbracketed(last)
+    if first.is_a("number", 1):
+        return 1, last
+    if first.is_a("number", 0) and last.op == "number":
+        return 0, last.made("number", value=last.value + 1)
+    if first.is_a("number", 0) and last.op == "add" and len(last.args) == 2:
+        count, less = last.args
+        if less.op == "neg" and less.args[0].is_a("number", 1):
+            return 0, count
+    raise Misread(PARTIAL_SUM, first.at)
+
+
+def _summed(prefix: Prefix, body: Node) -> Node:
+    if prefix.below is None:
+        return Node("sum", (None, None), (body,), prefix.at, body.end)
+    *others, last = prefix.below.args
+    start, count = None, unbracketed(prefix.above) if prefix.above else None
+    if last.is_a("relation", "="):
+        last, first = last.args
+        start, count = count_between(first, count) if count else (int(first.value == 1), None)
+        if not first.is_a("number", 0, 1):
+            raise Misread(PARTIAL_SUM, first.at)
+    for index in reversed([*others, last]):
+        if index.op != "name":
+            raise Misread(PARTIAL_SUM, index.at)
+        for name in reversed(
+            index.value if len(index.value) == 2 and index.value[0] in "ijk" else [index.value]
+        ):
+            body = Node("sum", (name, start), (body, count) if count else (body,), prefix.at, body.end)
+    return body
+
+
+def _applied(prefix: Prefix, operand: Node) -> Node:
+    """A function of its operand, with what is written below and above its name."""
+    below = unbracketed(prefix.below) if prefix.below else None
+    args = operand.args if operand.is_a("group", "(") else (operand,)
+    call = Node("call", prefix.name, args, prefix.at, operand.end)
+    if below and prefix.name == "log":
+        if not below.is_a("name", "e"):
+            call = call.made("frac", call, below.made("call", below, value="log"))
+    elif below and prefix.name in ("min", "max"):
+        raise Misread("give the objective alone, and name the variable apart from it", prefix.at)
+    elif below:
+        if not below.is_a("name", "rows", "columns"):
+            raise Misread("unexpected subscript", below.at)
+        call = call.made("call", *args, below, value=prefix.name)
+    if prefix.above is None:
+        return call
+    if (power := unbracketed(prefix.above)).op != "number":
+        raise Misread("this may be a power of the function or its inverse: write it out", power.at)
+    return call.made("^", call, power)
+
+
+def _base(factor: Node) -> Node:
+    while factor.op in _POSTFIX:
+        factor = factor.args[0]
+    return factor
+
+
+def _applied_inside(prefix: Prefix, factor: Node) -> Node:
+    """As in log_2(x)^2, a power after the bracket is a power of the function's value."""
+    if factor.op not in _POSTFIX:
+        return _applied(prefix, factor)
+    inner = _applied_inside(prefix, factor.args[0])
+    return Node(factor.op, factor.value, (inner, *factor.args[1:]), prefix.at, factor.end)
+
+
+def _function(prefix: Prefix, links: list[Link], start: int) -> tuple[Node, int]:
+    """A function without brackets, of what begins at `start`; and where that ends."""
+    link = links[start]
+    if link.prefixes:
+        operand, stop = _factor(links, start)
+        return _applied(prefix, operand), stop
+    base, stop = _base(link.factor), start + 1
+    if base.op == "group":
+        return _applied_inside(prefix, link.factor), stop
+    if base.op in ("call", "bars", "frac") and prefix.name != "tr":
+        return _applied(prefix, link.factor), stop
+    while stop < len(links) and not (links[stop].sign or links[stop].prefixes or _is_named_call(links[stop])):
+        stop += 1
+    run = [link.factor for link in links[start:stop]]
+    operand = run[0] if len(run) == 1 else spanning("run", *run)
+    if len(run) > 1 and prefix.name != "tr" and base.op != "number":
+        message = f"this may be {prefix.name}({{0}}) or {prefix.name}({{1}}) {{2}}: add the brackets"
+        raise Misread(message, prefix.at, operand, run[0], spanning("run", *run[1:]))
+    if stop < len(links) and links[stop].sign and not links[stop].prefixes:
+        sign = links[stop].sign
+        message = f"this may be {prefix.name}({{0}}{sign}{{1}}) or {prefix.name}({{0}}){sign}{{1}}: add the brackets"
+        raise Misread(message, prefix.at, operand, links[stop].factor)
+    return _applied(prefix, operand), stop
+
+
+def _is_named_call(link: Link) -> bool:
+    return _base(link.factor).op == "call" and _base(link.factor).value not in ("d", "norm", "sqrt")
+
+
+def _factor(links: list[Link], start: int) -> tuple[Node, int]:
+    """The factor that begins at `start`, with all that its prefixes reach; and where it ends."""
+    _, prefixes, factor = links[start]
+    if not prefixes:
+        return factor, start + 1
+    prefix = prefixes[0]
+    links[start] = Link("", prefixes[1:], factor)
+    if prefix.name == "-":
+        operand, stop = _factor(links, start)
+        return Node("neg", None, (operand,), prefix.at, operand.end), stop
+    if prefix.name != "∑":
+        return _function(prefix, links, start)
+    stop = start + 1
+    while stop < len(links) and not (links[stop].sign == "/" and _has_sum(links[stop])):
+        stop += 1  # in a ratio of two sums, the first ends at the slash
+    return _summed(prefix, grouped(links[start:stop])), stop
+
+
+def _has_sum(link: Link) -> bool:
+    return any(prefix.name == "∑" for prefix in link.prefixes)
+
+
+def _level(
+    op: str, signs: list[str], parts: list[Node], own: tuple[str, ...]
+) -> tuple[list[str], list[Node]]:
+    """Join the parts that have one of these signs between them. `signs` holds the sign before each part."""
+    starts = [place for place, sign in enumerate(signs) if not place or sign not in own]
+    joined = [
+        parts[a] if b == a + 1 else spanning(op, *parts[a:b], value=tuple(signs[a + 1 : b]))
+        for a, b in zip(starts, [*starts[1:], len(parts)], strict=True)
+    ]
+    return [signs[place] for place in starts], joined
+
+
+def grouped(links: list[Link]) -> Node:
+    """Factors side by side bind tightest, then the signs of the strict notation, then ⊙ and ⊗."""
+    first = links[0]
+    if first.prefixes and first.prefixes[0].name == "-":
+        whole = grouped([Link("", first.prefixes[1:], first.factor), *links[1:]])
+        return Node("neg", None, (whole,), first.prefixes[0].at, whole.end)
+    signs, parts, place = [], [], 0
+    while place < len(links):
+        signs.append(links[place].sign)
+        part, place = _factor(links, place)
+        parts.append(part)
+    if "" in signs[1:]:
+        signs, parts = _level("run", signs, parts, ("",))
+    if any(sign in _INFIX for sign in signs):
+        signs, parts = _level("product", signs, parts, tuple(set(signs) - set(_INFIX)))
+        return spanning("infix", *parts, value=tuple(signs[1:]))
+    return parts[0] if len(parts) == 1 else spanning("product", *parts, value=tuple(signs[1:]))

@@ -1,0 +1,268 @@
+"""What the names of a problem stand for: symbols, definitions, indices, and guesses for the undeclared."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from matcalc.limits import spend
+from matcalc.reading.sizes import Size, size_term
+from matcalc.reading.sketch import FLAT, Algebra, Sketch, known, like, measure
+from matcalc.reading.spellings import FUNCTION_NAMES
+from matcalc.reading.syntax import Misread, Node, Statement, nodes, unbracketed
+from matcalc.reading.usage import Usage
+from matcalc.terms import build
+from matcalc.terms.core import ONE, PI, Kind, Term
+from matcalc.terms.walk import free_indices, fresh
+
+_EXPANSION_WORK = 10
+
+
+@dataclass
+class Text:
+    """The statements of a text, and what was known before it."""
+
+    statements: Sequence[Statement]
+    symbols: Mapping[str, Term]
+    definitions: Mapping[str, Term]
+    free: Sequence[Term]
+    is_code: bool
+    bold: set[str]
+    _mentions: dict[int, frozenset[str]] = field(default_factory=dict)
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self.statements)
+
+    @cached_property
+    def defined(self) -> dict[str, list[int]]:
+        """The statements that define each name. The last statement only names the expression."""
+        found: dict[str, list[int]] = {}
+        for place, statement in enumerate(self.statements[:-1]):
+            found.setdefault(statement.name or "", []).append(place)
+        return found
+
+    def definition(self, name: str, before: int) -> int | None:
+        return next((place for place in reversed(self.defined.get(name, ())) if place < before), None)
+
+    def mentions(self, place: int) -> frozenset[str]:
+        """The names in a definition and in those that it uses."""
+        for earlier in range(len(self._mentions), place + 1):
+            own = {node.value for node in nodes(self.statements[earlier].body) if node.op in ("name", "call")}
+            used = [self._mentions[p] for name in own if (p := self.definition(name, earlier)) is not None]
+            given = [
+                i.name for name in own & self.definitions.keys() for i in free_indices(self.definitions[name])
+            ]
+            self._mentions[earlier] = frozenset(own & self.usage.names - self.defined.keys()).union(
+                given, *used
+            )
+            spend(len(self._mentions[earlier]) // 8)
+        return self._mentions[place]
+
+
+class Index(NamedTuple):
+    sketch: Sketch
+    extent: Size
+    start: int | None = 0  # what the text counts it from, if it says
+
+
+@dataclass
+class Guess:
+    """An undeclared name. Its rank is 0, 1 or 2 for a scalar, a vector or a matrix, after its subscripts."""
+
+    name: str
+    rank: int
+    shape: tuple[Size, Size]
+    family: tuple[Size, ...]
+    is_dimension: bool = False
+
+    def symbol(self) -> Term:
+        rows, columns = map(size_term, self.shape)
+        kind: Kind = "dimension" if self.is_dimension else "general"
+        return build.symbol(self.name, (rows, columns), kind, tuple(map(size_term, self.family)))
+
+
+Rule = Callable[["Scope", Node], Sketch]
+
+
+class Scope(Algebra):
+    """One reading of a text, under one choice of rank for each undeclared name."""
+
+    def __init__(self, text: Text, rules: Mapping[str, Rule], rank_of: Callable[[str], int]) -> None:
+        super().__init__()
+        self.text, self._rules, self._rank_of = text, rules, rank_of
+        self.guesses: dict[str, Guess] = {}
+        self.bound: dict[str, Index] = {}
+        self.free = {i.name: Index(known(i), i.arg) for i in text.free}
+        self.arguments: dict[str, Sketch] = {}  # of the user's function that is being applied
+        self.place = len(text.statements) - 1
+        self.sums: list[Index] = []
+        self.used: set[int] = set()  # the statements that have been read
+        self.symbols: dict[str, Sketch] = {}  # those in use
+        self.named: dict[int, Sketch] = {}  # each definition, as it was first used
+        self._expanded: dict[tuple[object, ...], Sketch] = {}
+
+    def of(self, node: Node) -> Sketch:
+        return self._rules[node.op](self, node)
+
+    # Indices
+
+    def new_index(self, name: str, start: int | None = 0) -> Index:
+        extent = self.open(may_be_one=True)
+        sketch = Sketch("index", lambda: build.index(name, size_term(extent)))
+        sketch.name = name
+        return Index(sketch, extent, start)
+
+    def index(self, name: str) -> Index:
+        if found := self.bound.get(name) or self.free.get(name):
+            return found
+        return self.free.setdefault(name, self.new_index(name))
+
+    @contextmanager
+    def binding(self, indices: Mapping[str, Index]) -> Iterator[None]:
+        outer, self.bound = self.bound, {**self.bound, **indices}
+        yield
+        self.bound = outer
+
+    # Symbols
+
+    def is_known(self, name: str) -> bool:
+        text = self.text
+        given = (
+            name in self.bound or name in self.arguments or name in text.symbols or name in text.definitions
+        )
+        return given or text.definition(name, self.place) is not None
+
+    def family(self, sketch: Sketch) -> tuple[Size, ...]:
+        if sketch.role == "guess":
+            return self.guesses[sketch.name].family
+        return self.text.symbols[sketch.name].data.family if sketch.role == "symbol" else ()
+
+    def _guess(self, name: str) -> Sketch:
+        usage = self.text.usage
+        is_size, places = name in usage.sizes, usage.subscripts(name)
+        rank = 0 if is_size else self._rank_of(name)
+        axes, family = (places, 0) if not rank and places <= 2 else (rank, places)
+        shape = (self.open() if axes else ONE, self.open() if axes == 2 else ONE)
+        guess = Guess(name, rank, shape, tuple(self.open() for _ in range(family)), is_size and not places)
+        self.guesses[name] = guess
+        return Sketch("guess", guess.symbol, (), *shape)
+
+    def symbol(self, name: str) -> Sketch:
+        if name not in self.symbols:
+            term = self.text.symbols.get(name)
+            sketch = self.symbols[name] = known(term, "symbol") if term else self._guess(name)
+            sketch.name, sketch.flat = name, FLAT if self.text.is_code and sketch.is_column else 0
+        return self.symbols[name]
+
+    def size(self, node: Node) -> Size:
+        """The size that an expression stands for, where names are dimensions even if an index hides them."""
+        outer, self.bound = self.bound, {}
+        sketch = self.of(node)
+        self.bound = outer
+        if sketch.extent is not None:
+            return sketch.extent
+        pending = [sketch]
+        while pending:
+            spend(1)
+            part = pending.pop()
+            pending += part.args
+            if part.extent is not None or not part.is_scalar or part.role == "index":
+                raise Misread(
+                    "{0} is not a size: use a number, a dimension's name or their product", node.at, node
+                )
+        return build.size(sketch.built())
+
+    # Definitions
+
+    def _label(self, name: str, place: int) -> str:
+        """A name that is defined again, or is also a symbol in use, stays with the later or the symbol."""
+        if name not in self.symbols and place == self.text.defined[name][-1]:
+            return name
+        count = self.text.defined[name].index(place) + 1
+        return fresh([f"{name}_{count}"], self.text.usage.names | set(self.text.symbols))
+
+    def expanded(self, place: int, arguments: Sequence[Sketch] = ()) -> Sketch:
+        """The body of a definition, under the indices of the sums around its use."""
+        statement = self.text.statements[place]
+        self.used.add(place)
+        mentioned = self.text.mentions(place) if self.bound else ()
+        indices = {name: index for name, index in self.bound.items() if name in mentioned}
+        key = (place, *arguments, *[(name, index.sketch) for name, index in indices.items()])
+        if key not in self._expanded:
+            spend(_EXPANSION_WORK + (statement.body.end - statement.body.at) // 4)
+            outer = self.place, self.bound, self.arguments
+            self.place, self.bound = place, indices
+            self.arguments = dict(zip(statement.parameters, arguments, strict=False))
+            sketch = self.of(statement.body)
+            self.place, self.bound, self.arguments = outer
+            if not arguments and all(index.sketch.name == name for name, index in indices.items()):
+                sketch = self._named(statement.name or "", place, sketch)
+            self._expanded[key] = sketch
+        return self._expanded[key]
+
+    def _named(self, name: str, place: int, body: Sketch) -> Sketch:
+        if body.extent is not None:
+            sketch = measure(body.extent)
+            if not isinstance(body.extent, Term | tuple):
+                body.extent.hint = body.extent.hint or name
+        else:
+            sketch = like("named", lambda term: build.named(self._label(name, place), term), body)
+        self.named.setdefault(place, sketch)
+        return sketch
+
+    def _given(self, term: Term) -> Sketch:
+        """A definition of the problem that this text is read under."""
+        sketch = known(term)
+        sketch.flat = FLAT if self.text.is_code and sketch.is_column else 0
+        for index in free_indices(term):
+            self.tied(sketch, self.index(index.name).extent, index.arg)
+        return sketch
+
+    def name(self, node: Node) -> Sketch:
+        name, text = node.value, self.text
+        if name in self.arguments:
+            return self.arguments[name]
+        if name in self.bound:
+            return self._counter(self.bound[name], node)
+        if name in text.defined:
+            if (place := text.definition(name, self.place)) is not None:
+                return self.expanded(place)
+            if name not in text.symbols and name not in text.definitions and not text.is_code:
+                raise Misread(f"{name} is used before its definition", node.at)
+        if name in text.definitions:
+            return self._given(text.definitions[name])
+        return self.symbol(name) if name in text.symbols else self._undeclared(node)
+
+    def _counter(self, index: Index, node: Node) -> Sketch:
+        if index.start is None:
+            raise Misread("{0} is used as a number, so its sum must say where it starts", node.at, node)
+        return self.add(index.sketch, known(ONE)) if index.start else index.sketch
+
+    def _undeclared(self, node: Node) -> Sketch:
+        name = node.value
+        if name == "⊤":
+            raise Misread("a transpose sign must be a superscript by itself", node.at)
+        usage = self.text.usage
+        if name in self.free or name in usage.indices:
+            return self.index(name).sketch
+        if name == "pi" and name not in usage.places and name not in usage.transposed:
+            return known(PI)
+        if name in ("I", "eye"):
+            return self.identity(self.open())
+        if name in FUNCTION_NAMES and name not in _ALSO_VARIABLES:
+            raise Misread(
+                f"{name} is a function: write {name}(...), or declare {name} as a variable", node.at
+            )
+        return self.symbol(name)
+
+    def is_euler(self, node: Node) -> bool:
+        """Whether the base of a power is the constant e."""
+        node = unbracketed(node, "{")
+        if node.is_a("option", "e"):
+            return True
+        return node.is_a("name", "e") and not self.is_known("e") and "e" not in self.text.usage.valued
+
+
+_ALSO_VARIABLES = ("mean", "size", "length", "vector", "matrix", "sign", "adj", "sym", "chol", "inner")

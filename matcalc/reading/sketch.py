@@ -1,0 +1,221 @@
+"""Sketches: terms that are still to be built, because some of their sizes are open.
+
+A sketch whose operands do not conform is only marked as flawed. Inference tries other kinds for the
+undeclared names, and if none helps, the constructor raises the error when the term is built.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from matcalc.reading.sizes import Equations, Open, Size, find, size_term
+from matcalc.reading.syntax import MAX_TREE_DEPTH, Misread, too_deep
+from matcalc.terms import build
+from matcalc.terms.core import MINUS_ONE, ONE, Term
+
+CONFLICT = 100.0  # the weight of shapes that do not conform
+AMBIGUITY = 5.5  # enough to make a small letter a scalar, but not a capital
+FLAT, TURNED = 1, 2  # a 1-D array of array code; one that has been given a .T, which does nothing to it
+
+Make = Callable[..., Term]
+
+
+class Sketch:
+    """`role` says what it is to `customs`; `extent` is the size that it stands for, if it is a length."""
+
+    __slots__ = (
+        *("args", "columns", "extent", "flat", "flaw", "is_plain"),
+        *("is_scalar", "make", "name", "role", "rows", "term"),
+    )
+
+    def __init__(
+        self, role: str, make: Make, args: "Sequence[Sketch]" = (), rows: Size = ONE, columns: Size = ONE
+    ) -> None:
+        self.role, self.make, self.args, self.rows, self.columns = role, make, args, rows, columns
+        self.is_scalar = rows is ONE and columns is ONE
+        self.is_plain: bool = self.is_scalar and all(
+            [arg.is_plain for arg in args]
+        )  # no vector anywhere in it
+        self.flaw, self.flat, self.name = 0.0, 0, ""
+        self.extent: Size | None = None
+        self.term: Term | None = None
+
+    @property
+    def is_column(self) -> bool:
+        return self.columns is ONE and not self.is_scalar
+
+    @property
+    def is_row(self) -> bool:
+        return self.rows is ONE and not self.is_scalar
+
+    @property
+    def is_matrix(self) -> bool:
+        return self.rows is not ONE and self.columns is not ONE
+
+    @property
+    def length(self) -> Size:
+        """Of a row or a column."""
+        return self.columns if self.rows is ONE else self.rows
+
+    def conflict(self) -> None:
+        self.flaw = CONFLICT
+
+    def with_flat(self, flat: int) -> "Sketch":
+        if flat == self.flat or self.is_scalar:
+            return self
+        other = like("same", lambda term: term, self)
+        other.flat = flat
+        return other
+
+    def built(self) -> Term:
+        if self.term is None:
+            self.term = self.make(*[arg.built() for arg in self.args])
+            if self.term.depth > MAX_TREE_DEPTH // 2:
+                too_deep()
+        return self.term
+
+
+def known(term: Term, role: str = "constant") -> Sketch:
+    sketch = Sketch(role, lambda: term, (), *term.shape)
+    sketch.term = term
+    return sketch
+
+
+def like(role: str, make: Make, *args: Sketch) -> Sketch:
+    """With the shape of the first operand."""
+    sketch = Sketch(role, make, args, args[0].rows, args[0].columns)
+    sketch.flat = args[0].flat
+    return sketch
+
+
+def applied(name: str, operand: Sketch) -> Sketch:
+    return like(name, lambda term: build.apply(name, term), operand)
+
+
+def negated(operand: Sketch) -> Sketch:
+    return like("neg", build.neg, operand)
+
+
+def reciprocal(operand: Sketch) -> Sketch:
+    make = (lambda c: build.divide(ONE, c)) if operand.is_scalar else lambda a: build.power(a, MINUS_ONE)
+    return like("reciprocal", make, operand)
+
+
+def _transpose(term: Term) -> Term:
+    is_unit = term.op == "row" and term.arg.op == "eye"
+    return build.unit(term.args[1], term.columns) if is_unit else build.transpose(term)
+
+
+def transposed(operand: Sketch) -> Sketch:
+    return Sketch("transpose", _transpose, (operand,), operand.columns, operand.rows)
+
+
+def as_column(operand: Sketch) -> Sketch:
+    return transposed(operand) if operand.is_row else operand
+
+
+def as_row(operand: Sketch) -> Sketch:
+    return transposed(operand) if operand.is_column else operand
+
+
+def total(operand: Sketch) -> Sketch:
+    return Sketch("total", build.total, (operand,))
+
+
+def diagonal_matrix(vector: Sketch) -> Sketch:
+    return Sketch("diag", build.diag, (vector,), vector.length, vector.length)
+
+
+def measure(size: Size) -> Sketch:
+    """A size as a scalar."""
+    sketch = Sketch("constant", lambda: size_term(size))
+    sketch.extent = size
+    return sketch
+
+
+def refused(error: Misread, shaped: Sketch, *blamed: Sketch, weight: float = AMBIGUITY) -> Sketch:
+    """What raises `error` when it is built, unless inference finds kinds that avoid it."""
+
+    def make(*_: Term) -> NoReturn:
+        raise error
+
+    sketch = like("refused", make, shaped, *blamed)
+    sketch.flaw = weight
+    return sketch
+
+
+class Algebra:
+    """The operations that tie the sizes of their operands together."""
+
+    def __init__(self) -> None:
+        self.sizes = Equations()
+        self.opens: list[Open] = []
+
+    def open(self, may_be_one: bool = False) -> Open:
+        self.opens.append(Open(may_be_one))
+        return self.opens[-1]
+
+    def tied(self, sketch: Sketch, a: Size, b: Size) -> Sketch:
+        if a is not b:
+            self.sizes.equate(a, b, sketch.conflict)
+        return sketch
+
+    def filled(self, make: Make, rows: Size, columns: Size = ONE) -> Sketch:
+        rows, columns = find(rows), find(columns)
+        return Sketch("constant", lambda: make(size_term(rows), size_term(columns)), (), rows, columns)
+
+    def identity(self, size: Size) -> Sketch:
+        return self.filled(lambda n, _: build.eye(n), size, size)
+
+    def entrywise(self, role: str, make: Make, *args: Sketch) -> Sketch:
+        """Of operands that are scalars or have one shape."""
+        first = next((arg for arg in args if not arg.is_scalar), args[0])
+        sketch = Sketch(role, make, args, first.rows, first.columns)
+        for arg in args:
+            if arg is not first and not arg.is_scalar:
+                self.tied(self.tied(sketch, arg.rows, first.rows), arg.columns, first.columns)
+        return sketch
+
+    def add(self, *args: Sketch) -> Sketch:
+        return self.entrywise("add", build.add, *args)
+
+    def hadamard(self, left: Sketch, right: Sketch) -> Sketch:
+        return _spliced(self.entrywise("hadamard", build.hadamard, left, right))
+
+    def power(self, base: Sketch, exponent: Sketch) -> Sketch:
+        return self.entrywise("power", build.power, base, exponent)
+
+    def times(self, left: Sketch, right: Sketch) -> Sketch:
+        if left.is_scalar or right.is_scalar:
+            shaped = right if left.is_scalar else left
+            return _spliced(Sketch("mul", build.mul, (left, right), shaped.rows, shaped.columns))
+        sketch = _spliced(Sketch("mul", build.mul, (left, right), left.rows, right.columns))
+        if sketch.is_scalar:
+            sketch.role = "inner"  # closed, since the next factor need not conform with its last
+        return self.tied(sketch, left.columns, right.rows)
+
+    def square(self, role: str, make: Make, operand: Sketch, to_scalar: bool = False) -> Sketch:
+        """A function that needs a square matrix."""
+        sketch = Sketch(role, make, (operand,)) if to_scalar else like(role, make, operand)
+        return self.tied(sketch, operand.rows, operand.columns)
+
+    def inverse(self, operand: Sketch) -> Sketch:
+        return self.square("inv", build.inv, operand)
+
+    def dot(self, left: Sketch, right: Sketch) -> Sketch:
+        if left.is_matrix and right.is_matrix:
+            both = self.entrywise("pair", build.inner, left, right)
+            return Sketch("dot", lambda term: term, (both,))
+        product = self.times(as_row(left), as_column(right))
+        return Sketch("dot", _scalar, (product,)) if left.is_plain or not product.is_scalar else product
+
+
+def _scalar(term: Term) -> Term:
+    return term if term.is_scalar else build.misfit("an inner product needs operands of one shape", term)
+
+
+def _spliced(sketch: Sketch) -> Sketch:
+    """A long product is built in one go, not once for each factor."""
+    left = sketch.args[0]
+    if left.role == sketch.role and not left.flaw and not sketch.flaw and len(left.args) < 64:
+        sketch.args = [*left.args, *sketch.args[1:]]
+    return sketch

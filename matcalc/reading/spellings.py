@@ -1,0 +1,181 @@
+"""How other notations spell the signs, letters and functions of the strict one."""
+
+import re
+import unicodedata
+from difflib import get_close_matches
+
+from matcalc.terms.functions import FUNCTIONS
+
+_SMALL_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau "
+    "upsilon phi chi psi omega"
+).split()
+GREEK = frozenset([*_SMALL_GREEK, *map(str.capitalize, _SMALL_GREEK), "ell"])
+# Names that code uses for a Greek letter, where the letter's own is long or is a keyword.
+SHORT_GREEK = {"lambda": ("lam", "lambda_", "lamda", "lmbda", "lambd"), "epsilon": ("eps",)}
+
+
+def _table(rows: dict[tuple[str, str], str]) -> dict[str, tuple[str, str]]:
+    return {spelling: token for token, spellings in rows.items() for spelling in spellings.split()}
+
+
+# The kind and the value of a token, for each of its spellings.
+SIGNS = _table(
+    {
+        ("SIGN", "+"): "+ .+",
+        ("SIGN", "-"): "- .- − – — ‐ ‑ ‒",
+        ("TIMES", "*"): r"* ∗ × \times \ast ⁢",
+        ("TIMES", "·"): r"· ⋅ ∙ • \cdot \bullet \cdotp",
+        ("TIMES", "/"): r"/ ∕ ⁄ ÷ \div",
+        ("TIMES", "\\"): r"\ \backslash",
+        ("TIMES", ".*"): ".*",
+        ("TIMES", "./"): "./",
+        ("TIMES", "⊙"): r"⊙ ⨀ ∘ ◦ ○ \odot \circ",
+        ("TIMES", "⊘"): r"⊘ \oslash",
+        ("TIMES", "⊗"): r"⊗ ⨂ \otimes",
+        ("POWER", "^"): "^ ˆ",
+        ("POWER", "**"): "**",
+        ("POWER", ".^"): ".^ .**",
+        ("POSTFIX", "'"): "' .' ’ ‘ ′ ´ ʼ .T",
+        ("POSTFIX", "inv"): ".I",
+        ("UNDER", "_"): "_",
+        ("NAME", "⊤"): r"⊤ ⊺ \top \intercal \prime \transpose",
+        ("NAME", "∑"): r"∑ \sum",
+        ("OPEN", "("): "( .(",
+        ("OPEN", "["): r"[ \lbrack",
+        ("OPEN", "{"): "{",
+        ("OPEN", "\\{"): r"\{ \lbrace",
+        ("OPEN", "⟨"): r"⟨ 〈 \langle",
+        ("OPEN", "|"): r"\lvert",
+        ("OPEN", "‖"): r"\lVert",
+        ("CLOSE", "("): ")",
+        ("CLOSE", "["): r"] \rbrack",
+        ("CLOSE", "{"): "}",
+        ("CLOSE", "\\{"): r"\} \rbrace",
+        ("CLOSE", "⟨"): r"⟩ 〉 \rangle",
+        ("CLOSE", "|"): r"\rvert",
+        ("CLOSE", "‖"): r"\rVert",
+        ("BAR", "|"): r"| ∣ \vert \mid",
+        ("BAR", "‖"): r"|| ‖ ∥ ∣∣ \| \Vert \parallel",
+        ("ANGLE", "<"): "<",
+        ("ANGLE", ">"): ">",
+        ("COMMA", ","): ",",
+        ("COLON", ":"): ":",
+        ("STOP", "."): ".",
+        ("RELATION", "="): r"= := ≔ ≜ ≡ \coloneqq \triangleq \equiv",
+        ("RELATION", "=="): "==",
+        ("RELATION", "over"): r"\over",
+        ("RELATION", "in"): r"∈ \in",
+        ("FRAC", "frac"): r"\frac \dfrac \tfrac \cfrac \nicefrac",
+        ("ROOT", "sqrt"): r"√ \sqrt",
+        ("BREAK", "\\\\"): r"\\",
+        ("OTHER", "∂"): r"∂ ∇ \partial \nabla",
+        ("OTHER", "≤"): r"<= >= != ~= ≤ ≥ ≠ ⪰ ⪯ ≻ \le \leq \ge \geq \ne \neq \succ \succeq \preceq",
+        ("OTHER", "†"): r"† \dagger",
+        ("OTHER", "∞"): r"∞ \infty",
+        ("OTHER", "…"): r"… ⋯ ... \dots \ldots \cdots",
+        ("OTHER", "∏"): r"∏ \prod",
+    }
+)
+REASONS = {
+    "∂": "give the function alone, and name the variable apart from it",
+    "≤": "an inequality cannot be read: a constraint is an equation",
+    "†": "the dagger may be the pseudo-inverse or the transpose: write pinv(A) or A'",
+    "∞": "infinity cannot be read, nor can the maximum norm",
+    "…": "dots cannot be read: write a sum over an index, as in sum(x[i], i)",
+    "∏": "a product over an index cannot be read: write its logarithm as a sum",
+    "\\begin": "a matrix cannot be written out entry by entry: give it a name",
+}
+
+# LaTeX that only spaces or sizes what it stands beside.
+LAYOUT = frozenset(
+    rf"\{name}"
+    for name in [
+        *(big + side for big in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")),
+        *"left right mleft mright middle quad qquad displaystyle textstyle limits nolimits".split(),
+        *"nonumber notag enspace thinspace mathop bf rm it sf cal , ; : ! > ( ) [ ]".split(),
+    ]
+)
+FONTS = _table(
+    {
+        ("font", "bold"): r"\mathbf \boldsymbol \bm \pmb \vec \textbf \bf \mathbfit \symbf \underline",
+        ("font", "upright"): r"\mathrm \operatorname \text \textrm \mbox \rm \mathsf \textsf \sf \textup",
+        ("font", "word"): r"\mathit \textit \mathtt \texttt \it",
+        ("font", "double"): r"\mathbb \mathds \mathbbm \Bbb",
+        ("font", "script"): r"\mathcal \mathscr \mathfrak \cal",
+        ("accent", "hat"): "\\hat \\widehat \u0302",
+        ("accent", "bar"): "\\bar \\overline \u0304 \u0305",
+        ("accent", "tilde"): "\\tilde \\widetilde \u0303",
+        ("accent", "dot"): "\\dot \u0307",
+    }
+)
+
+# Each function under the name that `calls` knows it by, with its other spellings.
+_FUNCTIONS = {
+    "tr": "Tr trace Trace",
+    "det": "Det Determinant determinant",
+    "logdet": "LogDet",
+    "inv": "inverse Inverse",
+    "adj": "adjugate",
+    "chol": "cholesky",
+    "transpose": "Transpose adjoint Adjoint",
+    "diag": "Diag diagm Diagonal DiagMatrix DiagonalOf",
+    "tril": "LowerTriangular",
+    "triu": "UpperTriangular",
+    "sum": "Sum summation",
+    "norm": "norm2 Norm",
+    "kron": "KroneckerProduct kronecker_product",
+    "hadamard": "HadamardProduct hadamard_product",
+    "dot": "inner",
+    "vec": "Vec",
+    "eye": "Identity",
+    "ones": "OneMatrix",
+    "zeros": "ZeroMatrix",
+    "softmax": "Softmax",
+    "logsumexp": "LogSumExp lse LSE",
+    "length": "numel",
+    "max": "Max",
+    "min": "Min",
+    "square": "abs2",
+    "Eq": "",
+} | {name: " ".join(row.spellings) for name, row in FUNCTIONS.items()}
+_PLAIN = (
+    "pinv sym norm1 commutation sqrt polygamma mean size vector matrix log1p expm1 log2 log10 logabsdet "
+    "logsoftmax HadamardPower Rational"
+)
+FUNCTION_NAMES = {
+    **{name: name for name in _PLAIN.split()},
+    **{other: name for name, others in _FUNCTIONS.items() for other in (name, *others.split())},
+    "log_softmax": "logsoftmax",
+}
+_MATRIX_FUNCTIONS = ("expm", "logm", "sqrtm", "eig", "eigvals", "eigh", "eigvalsh", "svd", "qr", "rank")
+
+
+def unknown_function(name: str, known: list[str]) -> str:
+    if name in _MATRIX_FUNCTIONS:
+        return f"{name} is not a function that matcalc can differentiate"
+    near = get_close_matches(name.lower(), known, n=1)
+    return f"{name} is not a known function" + (f": did you mean {near[0]}?" if near else "")
+
+
+def letter(character: str) -> tuple[str, str] | None:
+    """The ASCII name and the font of a Greek or mathematical letter or digit."""
+    if character == "ℓ":
+        return "ell", ""
+    described = unicodedata.name(character, "")
+    font = "bold" if "BOLD" in described else "double" if "DOUBLE-STRUCK" in described else ""
+    plain = unicodedata.normalize("NFKC", character)
+    if len(plain) == 1 and plain.isascii() and plain.isalnum():
+        return plain, font
+    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (?:FINAL )?(\w+)", unicodedata.name(plain[0], ""))
+    name = greek[2].lower().replace("lamda", "lambda") if greek else ""
+    return (name if greek[1] == "SMALL" else name.capitalize(), font) if greek and name in GREEK else None
+
+
+def ascii_name(name: str) -> str:
+    """A name with its Greek letters spelled out and its subscript digits after an underscore."""
+    if name.isascii() and "\\" not in name:
+        return name
+    name = re.sub("[₀-₉]+", r"_\g<0>", re.sub(r"\\(var)?", "", name))
+    name = "".join((letter(c) or c)[0] for c in name.replace("ŷ", "y\u0302"))
+    return re.sub("[\u0302-\u0305\u0307]", lambda mark: f"_{FONTS[mark[0]][1]}", name)

@@ -1,0 +1,99 @@
+"""The syntax tree that every notation is read into, and the error that points at a place in the text."""
+
+from typing import Any, NamedTuple, NoReturn
+
+from matcalc.errors import LimitError, NotationError
+from matcalc.limits import MAX_NESTING
+
+# Brackets and signs are nodes of the syntax but not of the term, so a tree may be deeper than its term.
+MAX_TREE_DEPTH = 4 * MAX_NESTING
+_SHOWN = 100  # characters of a long line around the caret
+
+
+def too_deep() -> NoReturn:
+    raise LimitError(f"the expression is nested more deeply than the limit of {MAX_NESTING}")
+
+
+class Node:
+    """An operator, its operands, and the stretch of text that it was read from.
+
+    | op | value | args |
+    | --- | --- | --- |
+    | number, name, option | a Fraction; a name; a word such as 'fro' | |
+    | group | the opening bracket | its items |
+    | add, neg, run | | summands; the operand; factors side by side |
+    | product, infix | the signs between the operands: * / \\ .* ./ · or ⊙ ⊘ ⊗ | the operands |
+    | frac, ^, .^, ', bars | | the operands |
+    | ^T | the letter, whether it is negated, whether it is in brackets | the base |
+    | subscript | [ or _ | the owner and its places |
+    | call | the function | its arguments, among them keywords |
+    | keyword | its name | its value |
+    | sum | the index and the number that it starts from | the body and, if given, the count |
+    | relation | = or another sign | the two sides |
+    | broadcast, @ | the sign between each two operands of array code | the operands |
+    """
+
+    __slots__ = ("args", "at", "depth", "end", "op", "value")
+
+    def __init__(self, op: str, value: Any, args: "tuple[Node, ...]", at: int, end: int) -> None:
+        self.op, self.value, self.args, self.at, self.end = op, value, args, at, end
+        self.depth: int = 1 + max([arg.depth for arg in args]) if args else 1
+        if self.depth > MAX_TREE_DEPTH:
+            too_deep()
+
+    def made(self, op: str, *args: "Node", value: Any = None) -> "Node":
+        """Another node for the same stretch of text."""
+        return Node(op, value, args, self.at, self.end)
+
+    def is_a(self, op: str, *values: Any) -> bool:
+        return self.op == op and self.value in values
+
+
+def spanning(op: str, *args: Node, value: Any = None) -> Node:
+    return Node(op, value, args, args[0].at, args[-1].end)
+
+
+def unbracketed(node: Node, brackets: str = "({") -> Node:
+    while node.op == "group" and node.value in brackets and len(node.args) == 1:
+        node = node.args[0]
+    return node
+
+
+def nodes(*roots: Node) -> list[Node]:
+    """Every node, each before its operands, from left to right."""
+    found, stack = [], list(reversed(roots))
+    while stack:
+        found.append(node := stack.pop())
+        stack.extend(reversed(node.args))
+    return found
+
+
+class Statement(NamedTuple):
+    """An expression, and the name that it is given: r, r[i] or f(x)."""
+
+    body: Node
+    name: str | None = None
+    indices: tuple[str, ...] = ()
+    parameters: tuple[str, ...] = ()
+
+
+class Misread(Exception):
+    """A refusal at a place in the text. `{0}`, `{1}`, ... in the message quote the text of the nodes."""
+
+    def __init__(self, message: str, at: int, *quoted: Node) -> None:
+        self.message, self.at, self.quoted = message, at, quoted
+
+    def located(self, text: str) -> NotationError:
+        quotes = [" ".join(text[node.at : node.end].split()) for node in self.quoted]
+        cut = [quote if len(quote) <= _SHOWN else f"{quote[: _SHOWN - 3]}..." for quote in quotes]
+        message = self.message.format(*cut) if cut else self.message
+        start = text.rfind("\n", 0, self.at) + 1
+        line, column = text[start:].partition("\n")[0], self.at - start
+        if len(line) > _SHOWN:
+            first = max(0, column - _SHOWN // 2)
+            dots = "..." * bool(first)
+            line = dots + line[first : first + _SHOWN] + "..." * (first + _SHOWN < len(line))
+            column += len(dots) - first
+        line = "".join(c if c.isprintable() else " " for c in line).rstrip()
+        where = f" (line {text.count(chr(10), 0, start) + 1})" if "\n" in text.strip() else ""
+        return NotationError(f"{message}{where}\n    {line}\n    {' ' * column}^")
