@@ -10,6 +10,10 @@ from typing import Any
 
 from matcalc.errors import LimitError, MatcalcError, NoOptimumError, NotationError, ShapeError
 
+# The subpackage of this name would hide the function, were it first imported later.
+import_module("matcalc.simplify")
+del globals()["simplify"]
+
 # Each name loads at its first use: SymPy and NumPy take longer to import than most derivations take.
 _HOMES = {
     "api.derive": "parse gradient derivative differential hessian hvp vjp maximize minimize simplify",

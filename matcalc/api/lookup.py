@@ -22,11 +22,8 @@ if TYPE_CHECKING:
 
 # The words of the strict notation.
 KINDS = ("scalar", "vector", "matrix", *(kind for kind in get_args(Kind) if kind != "general"))
-FUNCTIONS = (
-    *["tr", "det", "logdet", "inv", "adj", "chol", "pinv", "sym", "tril", "triu", "diag", "sum", "norm", "norm1", "kron", "vec", "commutation"],
-    *["eye", "ones", "zeros", "sqrt", "polygamma", "softmax", "logsumexp"],
-    *functions.FUNCTIONS,
-)
+_OPERATORS = "tr det logdet inv adj chol pinv sym tril triu diag sum norm norm1 kron vec commutation eye ones"
+FUNCTIONS = (*_OPERATORS.split(), "zeros", "sqrt", "polygamma", "softmax", "logsumexp", *functions.FUNCTIONS)
 
 
 class Variable(NamedTuple):
@@ -126,7 +123,7 @@ class Identities(Shown, Sequence[Identity]):
         return len(self._rules)
 
     def __getitem__(self, place: Any) -> Any:
-        return (Identities if isinstance(place, slice) else Identity)(self._rules[place])  # type: ignore[arg-type]
+        return (Identities if isinstance(place, slice) else Identity)(self._rules[place])
 
     def _render(self, format: str, options: "Options") -> str:
         from matcalc.printing.render import render_rules

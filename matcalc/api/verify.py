@@ -1,15 +1,26 @@
 """The numeric check of a derivation: its compiled result against finite differences."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
+import numpy as np
+
+from matcalc.api.code import lambdify
 from matcalc.api.derivation import Derivation
+from matcalc.compiling.backends import backend_named
+from matcalc.compiling.job import of_working
+from matcalc.compiling.signature import Signature
+from matcalc.errors import MatcalcError
 from matcalc.limits import guarded
-from matcalc.numeric.verify import TOLERANCE, relative_error
+from matcalc.numeric.evaluate import Array, Point
+from matcalc.numeric.verify import TOLERANCE, Values, relative_error
+from matcalc.steps import Task
+from matcalc.terms.core import ONE, Term
 
 
-class Verification(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class Verification:
+    task: Task
     error: float  # relative
-    of_optimum: bool
 
     @property
     def ok(self) -> bool:
@@ -19,13 +30,48 @@ class Verification(NamedTuple):
         return self.ok
 
     def __repr__(self) -> str:
-        if self.of_optimum:
+        if self.task in ("maximize", "minimize"):
             finding = f"the gradient {'vanishes' if self.ok else 'does not vanish'} at the compiled optimum"
         else:
-            finding = f"the compiled result {'agrees with' if self.ok else 'differs from'} finite differences"
+            subject = "differential" if self.task == "differential" else "compiled result"
+            finding = f"the {subject} {'agrees with' if self.ok else 'differs from'} finite differences"
         return f"Numeric check: {finding} on random data (relative error {self.error:.1e})."
 
 
+def _argument(symbol: Term, point: Point) -> Array | int:
+    if symbol.data.kind == "dimension":
+        return point.size(symbol)
+    axes = (*symbol.data.family, *(n for n in symbol.shape if n is not ONE))
+    return np.reshape(point.values[symbol], [point.size(n) for n in axes])
+
+
+def _compiled(derivation: Derivation) -> Values:
+    working, function = derivation.working, lambdify(derivation)
+    job = of_working(working)
+    parameters = Signature(job, backend_named("scipy")).parameters
+
+    def values(point: Point) -> dict[str, Array]:
+        got = function(*(_argument(symbol, point) for symbol in parameters))
+        shaped = {}
+        for key, output in zip(working.results, job.outputs, strict=True):
+            axes = [*(index.arg for index in output.stacked), *output.term.shape]
+            value = np.reshape(got[key] if working.several else got, [point.size(n) for n in axes])
+            # An index that is free in the problem itself has one value at this point.
+            own = working.wrt[key].free
+            shaped[key] = value[tuple(slice(None) if i in own else point.size(i) for i in output.stacked)]
+        return shaped
+
+    return values
+
+
 def verify(derivation: Derivation) -> Verification:
+    """Compile the result and compare it with finite differences of the problem, on random data.
+
+    For an optimum, the check is that it meets the constraints and that the gradient along them vanishes.
+    """
+    if not isinstance(derivation, Derivation):
+        raise MatcalcError(f"verify takes a derivation, not {type(derivation).__name__}")
+    working = derivation.working
     with guarded():
-        return Verification(relative_error(derivation.working), derivation.working.is_optimum)
+        values = None if working.task == "differential" else _compiled(derivation)
+        return Verification(working.task, relative_error(working, values))

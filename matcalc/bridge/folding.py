@@ -1,9 +1,16 @@
 """Undoing what SymPy's operators did to an expression before matcalc saw it."""
 
+from collections.abc import Iterator
+
+from matcalc.errors import ShapeError
 from matcalc.terms import build
-from matcalc.terms.core import TWO, Term
-from matcalc.terms.replace import rebuild
-from matcalc.terms.walk import chain, is_negated, subterms
+from matcalc.terms.core import TWO, Term, number
+from matcalc.terms.properties import upright
+from matcalc.terms.replace import rebuild, substitute
+from matcalc.terms.walk import cached, chain, is_negated, subterms
+
+_LONGEST_ROLLED = 20_000
+_SUBSCRIPTS = {"entry": slice(1, None), "unit": slice(1)}
 
 
 def _is_transposed(term: Term) -> bool:
@@ -46,6 +53,13 @@ def folded(term: Term) -> Term:
     for part in subterms(term):
         args = tuple(done[arg] for arg in part.args)
         new = build.named(part.name, *args) if part.op == "named" else rebuild(part, args)
+        if (
+            new.op == "add"
+            and new.is_scalar
+            and (new.has("entry") or new.has("unit"))
+            and new.size <= _LONGEST_ROLLED
+        ):
+            new = _rolled(new)
         if new.op == "add":
             new = _folded_sum(new)
             inside = new.arg if new.op == "transpose" else new
@@ -92,3 +106,62 @@ def contracted(body: Term, index: Term) -> Term:
     links = (*_reversed(chain(columns[0])), *chain(build.hadamard(*columns[1:])))
     plainest = min(links, _reversed(links), key=lambda way: sum(link.op == "transpose" for link in way))
     return build.mul(*(part for part in parts if index not in part.free), *plainest)
+
+
+def _operands(term: Term) -> list[Term]:
+    """In an order that literal subscripts have no say in."""
+    return (
+        sorted(term.args, key=_outline) if term.op in ("add", "mul") and term.is_scalar else list(term.args)
+    )
+
+
+@cached
+def _outline(term: Term) -> int:
+    """A digest that leaves out the literal subscripts."""
+    if term.op not in _SUBSCRIPTS and not (term.has("entry") or term.has("unit")):
+        return term.digest
+    if term.op in _SUBSCRIPTS:
+        return hash((len(term.args), term.args[term.op == "unit"].digest))
+    return hash((term.ops, *map(_outline, _operands(term))))
+
+
+def _subscripts(term: Term) -> list[Term]:
+    if term.op in _SUBSCRIPTS:
+        return list(term.args[_SUBSCRIPTS[term.op]])
+    return [place for operand in _operands(term) for place in _subscripts(operand)]
+
+
+def _with_subscripts(term: Term, places: Iterator[Term]) -> Term:
+    if term.op == "entry":
+        return build.entry(term.arg, *(next(places) for _ in term.args[1:]))
+    if term.op == "unit":
+        return build.unit(next(places), term.rows)
+    return rebuild(term, [_with_subscripts(operand, places) for operand in _operands(term)])
+
+
+def _as_one(parts: list[Term]) -> Term | None:
+    """The product whose entry SymPy wrote out as these parts, one for each value of an index."""
+    index, table = build.index("i#", number(len(parts))), list(zip(*map(_subscripts, parts), strict=False))
+    values = next((column for column in table if len(set(column)) > 1), ())
+    if set(values) != set(map(number, range(len(parts)))):
+        return None
+    try:
+        body = _with_subscripts(parts[0], (index if column == values else column[0] for column in table))
+    except ShapeError:  # the parts are only some of the entries
+        return None
+    for part, value in zip(parts, values, strict=True):
+        if upright(substitute(body, {index: value})) is not upright(part):
+            return None
+    product = contracted(body, index)
+    return None if product.op == "sum" else product
+
+
+def _rolled(term: Term) -> Term:
+    """At numeric sizes, SymPy writes (x.T*y)[0, 0] as x[0]*y[0] + x[1]*y[1] + ...; this rolls it up."""
+    alike: dict[int, list[Term]] = {}
+    for part in term.args:
+        alike.setdefault(_outline(part), []).append(part)
+    products = {key: _as_one(parts) for key, parts in alike.items() if len(parts) > 1}
+    if not any(products.values()):
+        return term
+    return build.add(*(products.get(key) or build.add(*parts) for key, parts in alike.items()))

@@ -19,7 +19,7 @@ from matcalc.bridge.written import Expr
 from matcalc.errors import MatcalcError, ShapeError
 from matcalc.terms import build
 from matcalc.terms.core import ONE, PI, SCALAR, Kind, Shape, Term, number
-from matcalc.terms.text import brief, declaration
+from matcalc.terms.text import declaration
 from matcalc.terms.walk import fresh
 
 _DIRECT: dict[Any, Callable[..., Term]] = {
@@ -47,6 +47,15 @@ _DIRECT: dict[Any, Callable[..., Term]] = {
     type(sympy.E): lambda: build.apply("exp", ONE),
     operators.EntrywisePower: build.power,
 }
+_IN_OTHER_WORDS: dict[Any, Callable[[Expr], Expr]] = {
+    sympy.cot: lambda x: sympy.cos(x) / sympy.sin(x),
+    sympy.sec: lambda x: 1 / sympy.cos(x),
+    sympy.csc: lambda x: 1 / sympy.sin(x),
+    sympy.erfc: lambda x: 1 - sympy.erf(x),
+    sympy.asinh: lambda x: sympy.log(x + sympy.sqrt(x**2 + 1)),
+    sympy.acosh: lambda x: sympy.log(x + sympy.sqrt(x**2 - 1)),
+    sympy.atanh: lambda x: (sympy.log(1 + x) - sympy.log(1 - x)) / 2,
+}
 _FUNCTION_NAMES = {cls: name for name, cls in FUNCTION_CLASSES.items()}
 
 
@@ -73,6 +82,7 @@ class Inward:
         self.symbols: dict[str, Term] = {}
         self.originals = originals or Originals()
         self._definitions: dict[str, Term] = {}
+        self._first_entries: dict[str, int] = {}
         self._survey = Survey()
         self._scopes: dict[object, Scope] = {}
         self._scope = Scope({}, {})
@@ -179,7 +189,10 @@ class Inward:
         owner, axis = self._survey.subscripted[symbol]
         whole = self.term(owner)
         extents = whole.shape if owner.is_Matrix else whole.data.family
-        return build.index(name, extents[axis]), int(self._survey.counts_from_one)
+        first = self.originals.free.setdefault(
+            name, int(self._survey.counts_from_one and not owner.is_Matrix)
+        )
+        return build.index(name, extents[axis]), first
 
     def _indexed_base(self, base: Expr, subscripts: tuple[Term, ...]) -> Term:
         """A family of scalars. Without a shape, it has as many members as its first sum has terms."""
@@ -253,9 +266,8 @@ class Inward:
         )
         extents = whole.shape if owner.is_Matrix else whole.data.family
         counted = [n for n, s in zip(extents, subscripts, strict=False) if s is not None]
-        self._check_counting(
-            whole, [first for (_, first), n in zip(places, counted, strict=False) if n is not ONE]
-        )
+        firsts = {first for (_, first), n in zip(places, counted, strict=False) if n is not ONE}
+        _check_counting(whole, firsts, self._first_entries if owner.is_Matrix else self.originals.families)
         if not owner.is_Matrix:
             return build.member(whole, *indices)
         if len(indices) != 1:
@@ -265,15 +277,6 @@ class Inward:
         if whole.op == "eye":
             return build.unit(*indices, whole.rows)
         return whole if whole.is_column else build.transpose(build.entry(build.transpose(whole), *indices))
-
-    def _check_counting(self, owner: Term, firsts: list[int]) -> None:
-        arrays = [s for s in owner.free if s.op == "symbol" and (s.data.family or not s.is_scalar)]
-        for symbol in sorted(arrays, key=lambda symbol: symbol.name):
-            if any(self.originals.first.setdefault(symbol.name, first) != first for first in firsts):
-                raise MatcalcError(
-                    f"{brief(symbol)} has a shifted index: its subscripts count from 0 in one place and "
-                    "from 1 in another. Sum from 0 to N - 1, and subscript by the index alone"
-                )
 
     # The rest
 
@@ -287,6 +290,8 @@ class Inward:
 
     def _function(self, expr: Expr) -> Term:
         cls, args = expr.func, expr.args
+        if cls in _IN_OTHER_WORDS and not args[0].is_Matrix:
+            return self.term(_IN_OTHER_WORDS[cls](*args))
         if cls is sympy.log and len(args) == 1 and args[0].func is sympy.gamma:
             cls, args = sympy.loggamma, args[0].args
         elif cls is sympy.Heaviside and args[1] == sympy.S.Half:
@@ -305,6 +310,17 @@ class Inward:
         if cls is sympy.log and operands[0].op == "det":
             return build.logdet(operands[0].arg)
         return build.apply(_FUNCTION_NAMES[cls], *operands)
+
+
+def _check_counting(owner: Term, firsts: set[int], earlier: dict[str, int]) -> None:
+    """Each array must have its subscripts counted from one number throughout."""
+    arrays = [s.name for s in owner.free if s.op == "symbol" and (s.data.family or not s.is_scalar)]
+    for name in sorted(arrays):
+        if any(earlier.setdefault(name, first) != first for first in firsts):
+            raise MatcalcError(
+                f"{name} has a shifted index: its subscripts count from 0 in one place and from 1 in "
+                "another. Sum from 0 to N - 1, and subscript by the index alone"
+            )
 
 
 def _digits(value: Expr) -> str:

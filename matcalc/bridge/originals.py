@@ -1,19 +1,22 @@
 """What a caller's SymPy input looked like, so that results are made of the same objects."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
 
 @dataclass
 class Originals:
-    symbols: dict[str, Any] = field(default_factory=dict)  # by their names in the text notation
-    indices: dict[str, Any] = field(default_factory=dict)
-    first: dict[str, int] = field(default_factory=dict)  # whether an array's subscripts count from 0 or 1
+    """All by their names in the text notation."""
+
+    symbols: dict[str, Any] = field(default_factory=dict)
+    indices: dict[str, Any] = field(default_factory=dict)  # of sums
+    families: dict[str, int] = field(default_factory=dict)  # whether the members count from 0 or from 1
+    free: dict[str, int] = field(default_factory=dict)  # the same, of each free index
 
     def copy(self) -> "Originals":
-        return Originals(dict(self.symbols), dict(self.indices), dict(self.first))
+        return Originals(*map(copy, vars(self).values()))
 
-    @property
-    def origin(self) -> int:
-        """From which number the caller's indices count."""
-        return max(self.first.values(), default=0)
+    def first(self, index: str) -> int:
+        """From which number an index counts."""
+        return self.free.get(index, max(self.families.values(), default=0))

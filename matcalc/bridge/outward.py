@@ -65,7 +65,6 @@ class Outward:
 
     def __init__(self, originals: Originals | None = None) -> None:
         self._originals = originals or Originals()
-        self._origin = self._originals.origin
         self._done: dict[Term, Expr] = {}
 
     def __call__(self, term: Term) -> Expr:
@@ -98,10 +97,12 @@ class Outward:
     def _index(self, term: Term) -> Expr:
         """Its value from 0, where the caller's symbol for it may count from 1."""
         own = self._originals.indices.get(term.name, self._originals.symbols.get(term.name))
-        return (sympy.Symbol(term.name, integer=True) if own is None else own) - self._origin
+        return (sympy.Symbol(term.name, integer=True) if own is None else own) - self._originals.first(
+            term.name
+        )
 
     def _member(self, term: Term) -> Expr:
-        family, first = self(term.arg), self._originals.first.get(term.name, 0)
+        family, first = self(term.arg), self._originals.families.get(term.name, 0)
         subscripts = [self(place) + first for place in term.args[1:]]
         if isinstance(family, sympy.IndexedBase):
             return family[tuple(subscripts)]
@@ -161,7 +162,8 @@ class Outward:
 
     def _sum(self, term: Term) -> Expr:
         body, index = map(self, term.args)
-        limit = sympy.Tuple(index + self._origin, self._origin, self(term.args[1].arg) + self._origin - 1)
+        first = self._originals.first(term.args[1].name)
+        limit = sympy.Tuple(index + first, first, self(term.args[1].arg) + first - 1)
         inside = body.args if term.arg.op == "sum" else (body,)  # as SymPy itself joins nested sums
         return unevaluated(sympy.Sum if term.is_scalar else operators.MatrixSum, *inside, limit)
 

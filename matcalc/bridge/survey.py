@@ -79,7 +79,7 @@ class Survey:
         self.dimensions: set[Expr] = set()
         self.subscripted: dict[Expr, tuple[Expr, int]] = {}  # what an index first subscripts, and the axis
         self.names: set[str] = set()
-        self.counts_from_one = False  # as some sum does, and so then does a free index
+        self.counts_from_one = False  # as some sum does, and so then does a family's free index
 
     def add(self, root: Expr) -> None:
         bound: set[Expr] = set()

@@ -160,7 +160,7 @@ def partials(
     if not all(value.strip().isdecimal() for _, value in pairs):
         raise click.BadParameter("write each size as in n=3.", param_hint="--size")
     sizes = {name.strip(): int(value) for name, value in pairs}
-    put_out(mc.partials(stated(expression, file, *wrt), ",".join(wrt), sizes=sizes), **output)
+    put_out(mc.partials(stated(expression, file, *wrt), ",".join(wrt), sizes=sizes or None), **output)
 
 
 @main.command()

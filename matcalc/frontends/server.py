@@ -33,7 +33,7 @@ MAX_BYTES = 400_000  # of a request: room for the longest problem that the reade
 WORKERS = 4
 _PATIENCE = 0.5  # seconds between looks at whether anyone still waits for a slow reply
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
@@ -124,7 +124,7 @@ def application(seconds: float) -> Starlette:
             await asyncio.wrap_future(pool.schedule(int))  # the first worker is ready
             yield {"pool": pool, "seconds": seconds}
         finally:
-            pool.stop()
+            pool.stop()  # type: ignore[no-untyped-call]
             pool.join()
 
     return Starlette(

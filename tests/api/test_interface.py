@@ -186,7 +186,7 @@ def test_own_rules_reach_the_book(tmp_path):
     file.write_text(
         '[[rule]]\nname = "mine"\ngiven = "x: vector(n)"\nleft = "2*sin(x).*cos(x)"\nright = "sin(2*x)"'
     )
-    assert mc.text(mc.simplify("z: vector(m); 2*sin(z).*cos(z)", rules=file)) == "sin(2*z)"
+    assert mc.text(mc.gradient("z: vector(m); sum(sin(z).^2)", "z", rules=file).result) == "sin(2*z)"
 
 
 @pytest.mark.parametrize(
@@ -209,7 +209,7 @@ def test_verify_passes_right_results(derive):
     assert outcome.ok and np.isfinite(outcome.error)
 
 
-@pytest.mark.parametrize("derive", [mc.gradient, mc.differential, mc.maximize])
+@pytest.mark.parametrize("derive", [mc.gradient, mc.hessian, mc.maximize])
 def test_verify_catches_a_planted_fault(derive):
     working = derive(NORMAL, "mu").working
     wrong = {key: build.scale(2, term) for key, term in working.results.items()}

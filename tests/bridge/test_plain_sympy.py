@@ -1,5 +1,7 @@
 """Expressions as SymPy's users write them."""
 
+import random
+
 import pytest
 import sympy
 from sympy import (
@@ -17,6 +19,8 @@ from sympy import (
 )
 
 import matcalc as mc
+from matcalc.api.inputs import as_problem
+from matcalc.numeric.sample import close, regular_points
 
 n, m, N, i, j, s, t = sympy.symbols("n m N i j s t")
 A, B = MatrixSymbol("A", n, n), MatrixSymbol("B", n, n)
@@ -24,6 +28,7 @@ X, y = MatrixSymbol("X", m, n), MatrixSymbol("y", m, 1)
 x, mu = MatrixSymbol("x", n, 1), MatrixSymbol("mu", n, 1)
 a, b = IndexedBase("a"), IndexedBase("b")
 r = y - X * x
+C, u, v = MatrixSymbol("C", 3, 3), MatrixSymbol("u", 3, 1), MatrixSymbol("v", 3, 1)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +42,13 @@ r = y - X * x
         ((r.T * r)[0, 0], "(y - X*x)'*(y - X*x)"),
         (((x - mu).T * A * (x - mu))[0, 0], "(x - mu)'*A*(x - mu)"),
         (log(Determinant(A)) + Trace(x.T * x), "x'*x + logdet(A)"),
+        ((u.T * C * v)[0, 0], "u'*C*v"),
+        ((u.T * C * u)[0], "u'*C*u"),
+        (((C * u - v).T * (C * u - v))[0, 0], "(C*u - v)'*(C*u - v)"),
+        (log((u.T * u)[0, 0]), "log(u'*u)"),
+        (u[0] * v[0] + u[1] * v[1], "u[0]*v[0] + u[1]*v[1]"),
+        (u[0] * v[1] + u[1] * v[2] + u[2] * v[0], "u[0]*v[1] + u[1]*v[2] + u[2]*v[0]"),
+        (sympy.erfc(t), "1 - erf(t)"),
         (exp(x.T * x), "exp(x'*x)"),
         (0.1 * x, "0.1*x"),
         (1e-8 * x, "1e-8*x"),
@@ -150,3 +162,17 @@ def test_the_traps_in_sympy_are_stepped_around():
     v = mc.vector("v", "n")
     assert mc.diag(v).subs(v, sympy.ZeroMatrix(*v.shape)).doit().is_square
     assert mc.parse(given + "exp(v)") == mc.entrywise(exp, v)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_entries_of_random_products_keep_their_value(seed):
+    """SymPy writes them out entry by entry, at symbolic and at numeric sizes."""
+    rng = random.Random(seed)
+    size = rng.choice([n, 2, 3])
+    P, Q, p, q = (MatrixSymbol(name, size, size if name.isupper() else 1) for name in "PQpq")
+    columns = [p, q, p - q, P * p - 2 * q, p.applyfunc(exp), t * p]
+    middle = rng.choices([P, Q, P.T, P + Q, HadamardProduct(P, Q)], k=rng.randrange(3))
+    product = sympy.MatMul(rng.choice(columns).T, *middle, rng.choice(columns))
+    entry, whole = (as_problem(expr).term for expr in (product[0, 0], product))
+    point = next(regular_points([whole]))
+    assert close(point.value(entry), point.value(whole))

@@ -57,8 +57,8 @@ def test_the_normal_mle(page):
         assert words in copied(page, page.locator("[data-copy=export]"))
 
     page.set_viewport_size({"width": 360, "height": 700})
-    overflowing = "[document.body, ...document.querySelectorAll('.right')].filter(e => e.scrollWidth > e.clientWidth + 2)"
-    assert page.evaluate(f"{overflowing}.map(e => e.textContent)") == []
+    overflowing = "all => all.filter(e => e.scrollWidth > e.clientWidth + 2).map(e => e.textContent)"
+    assert page.locator("body, .right").evaluate_all(overflowing) == []
 
 
 def test_an_error_and_its_recovery(page):
