@@ -13,7 +13,7 @@ MAX_DEPTH = 800  # of any term met on the way
 MAX_OPERANDS = 5_000
 MAX_MATRIX_POWER = 10_000
 MAX_DIGITS = 300
-MAX_WORK = 1_500_000  # operands handled while building terms, in one call
+MAX_WORK = 1_000_000  # operands handled while building terms, in one call
 
 _FRAMES = 10 * MAX_DEPTH
 

@@ -197,5 +197,5 @@ def random_problem(random, scalar=True, depth=3):
         term = Generator(random).term(*shape, depth)
         found = symbols(term)
         variables = [s for s in found if s in term.free and s.data.kind not in ("dimension", "orthogonal")]
-        if variables and not free_indices(term):
+        if variables and term.size > 3 * depth and not free_indices(term):
             return Problem(term, {symbol.name: symbol for symbol in found}), random.choice(variables)

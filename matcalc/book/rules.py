@@ -64,9 +64,6 @@ class Book(Mapping[str, Rule]):
             self._index[use] = index
         return self._index[use]
 
-    def has(self, use: Use) -> bool:
-        return bool(self._by_head(use))
-
     def candidates(self, use: Use, term: Term) -> list[Rule]:
         """The rules that may match at the top of this term."""
         rules = self._by_head(use).get(_head(term))

@@ -9,7 +9,7 @@ from matcalc.steps import Assumption
 from matcalc.terms import build, properties
 from matcalc.terms.core import Term
 from matcalc.terms.functions import FUNCTIONS
-from matcalc.terms.walk import bare, is_negated, subterms
+from matcalc.terms.walk import bare, is_negated, is_zero, subterms
 
 _PROVED = {
     "invertible": properties.is_invertible,
@@ -95,6 +95,13 @@ def _plainer(need: Assumption) -> Iterator[Assumption]:
         yield from _plainer(Assumption(term, "invertible"))
     elif claim in ("invertible", "positive definite") and inner.op == "mul" and _is_positive_multiple(inner):
         yield from _plainer(Assumption(inner.args[-1], claim))
+    elif claim == "positive definite" and inner.op == "mul" and properties.is_definite(inner.args[-1]):
+        yield from _plainer(Assumption(build.mul(*inner.args[:-1]), "positive"))
+    elif claim == "positive definite" and inner.op in ("inv", "diag"):
+        yield from _plainer(Assumption(inner.arg, claim if inner.op == "inv" else "positive"))
+    elif claim == "positive" and inner.op == "mul" and any(map(properties.is_positive, inner.args)):
+        rest = [part for part in inner.args if not properties.is_positive(part)]
+        yield from _plainer(Assumption(build.mul(*rest), claim))
     elif claim == "invertible" and (tall := _tall_factor(inner)):
         yield Assumption(tall, "full column rank")
     elif claim == "invertible" and inner.op in ("transpose", "mpow"):
@@ -108,7 +115,7 @@ def _same(simplifier: Simplifier, need: Assumption) -> Term:
     if need.term.size > OPAQUE:
         return need.term
     form = simplifier.normal(need.term)
-    if need.claim == "positive" and not properties.is_nonnegative(form):
+    if is_zero(form) or (need.claim == "positive" and not properties.is_nonnegative(form)):
         return form
     if form.op == "pow" and properties.is_nonnegative(form.arg):
         form = form.arg

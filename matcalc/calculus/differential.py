@@ -9,19 +9,20 @@ from matcalc.calculus.variables import Variable
 from matcalc.errors import MatcalcError
 from matcalc.reading import read
 from matcalc.simplify.algebra import Rewrite, coefficient_and_rest
+from matcalc.simplify.expand import expand
 from matcalc.simplify.normal import OPAQUE
 from matcalc.steps import LineKind
 from matcalc.terms import build
-from matcalc.terms.core import MINUS_ONE, ONE, PI, ZERO, Term, number
+from matcalc.terms.core import MINUS_ONE, ONE, PI, Term, number
 from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.properties import is_nonnegative
 from matcalc.terms.replace import INDEX_NAMES, rebuild, substitute
 from matcalc.terms.text import brief
-from matcalc.terms.walk import bare, fresh, is_negated, is_zero, subterms
+from matcalc.terms.walk import bare, free_indices, fresh, is_negated, is_zero, subterms, symbols
 
 _LINES = 7  # further rules share one line
 _LAYERS = 4  # a large function with this many named parts is differentiated part by part
-_WRITTEN_OUT = 4  # the differential of a higher matrix power is a sum over an index
+_WRITTEN_OUT = 6  # the differential of a higher matrix power is a sum over an index
 _PRODUCT_RULES = {
     "mul": "product-rule",
     "matmul": "product-rule",
@@ -259,30 +260,26 @@ class Differentiator:
             parts.append(build.hadamard(build.apply("log", base), term, self.spread(exponent)))
         return build.add(*parts)
 
-    def _least(self, exponent: Term) -> Term:
-        """The least value of an integer that is linear in dimensions and indices, or else itself."""
+    def _is_natural(self, exponent: Term) -> bool:
+        """Whether an integer is never negative, given that each dimension is at least 1."""
         normal = self.record.simplifier.normal
-        form = normal(exponent)
-        for leaf_op in ("index", "symbol"):
-            bounds = {}
-            for coefficient, rest in map(coefficient_and_rest, form.args if form.op == "add" else (form,)):
-                if rest.op == leaf_op == "index":
-                    bounds[rest] = ZERO if coefficient > 0 else build.sub(rest.arg, ONE)
-                elif rest.op == leaf_op and coefficient > 0:
-                    bounds[rest] = ONE
-            linear = all(
-                p.op in ("add", "number", "symbol", "index")
-                or (p.op == "mul" and len(p.args) == 2 and p.arg.op == "number")
-                for p in subterms(form)
-            )
-            form = normal(substitute(form, bounds)) if bounds and linear else form
-        return form
+        shifted = (
+            substitute(exponent, {n: build.add(ONE, build.index(n.name, n)) for n in symbols(exponent)})
+            if exponent.free
+            else exponent
+        )
+        return is_nonnegative(expand(normal, normal(shifted)))
 
     def _matrix_power(self, term: Term) -> Term:
         base, count = term.args
-        if not is_nonnegative(self._least(count)):
+        if free_indices(count):
+            raise MatcalcError(
+                f"cannot differentiate {brief(term)}, whose power holds an index. This arises in the second "
+                f"derivative of a matrix power that is symbolic or above {_WRITTEN_OUT}"
+            )
+        if not self._is_natural(count):
             base, count = build.inv(base), self.record.simplifier.tidy(build.neg(count))
-            if not is_nonnegative(self._least(count)):
+            if not self._is_natural(count):
                 raise MatcalcError(f"cannot differentiate {brief(term)}: the sign of its power is not known")
         change = self.spread(base)
 

@@ -1,6 +1,6 @@
 """Rewriting the function, before it is differentiated, into the form that a lecturer starts from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from matcalc.book.match import Matcher
 from matcalc.book.rule import Use
@@ -9,36 +9,13 @@ from matcalc.calculus.restate import as_trace, member_spellings, own_terms, spre
 from matcalc.calculus.variables import Variable
 from matcalc.calculus.vectorise import vectorised
 from matcalc.simplify.algebra import Rewrite
-from matcalc.simplify.normal import OPAQUE
+from matcalc.simplify.rewriting import ROUNDS, Step, outermost, own_rewrites
 from matcalc.simplify.shorten import Simplifier
 from matcalc.steps import LineKind, Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.properties import is_positive
-from matcalc.terms.replace import rebuild
-from matcalc.terms.walk import bare, fresh
-
-Step = Callable[[Term], Rewrite | None]
-_ROUNDS = 12
-
-
-def _once(term: Term, step: Step, wanted: Callable[[Term], bool]) -> tuple[Term, list[Rewrite]]:
-    """Apply a step to the outermost parts that it fits."""
-    done: dict[Term, Term] = {}
-    used: list[Rewrite] = []
-
-    def visit(part: Term) -> Term:
-        if not part.args or not wanted(part):
-            return part
-        if part not in done:
-            if rewrite := step(part):
-                used.append(rewrite)
-                done[part] = rewrite.after
-            else:
-                done[part] = rebuild(part, [visit(arg) for arg in part.args])
-        return done[part]
-
-    return visit(term), used
+from matcalc.terms.walk import bare, free_indices, fresh
 
 
 def _from_book(simplifier: Simplifier, use: Use, term: Term) -> Rewrite | None:
@@ -69,28 +46,9 @@ def _step(simplifier: Simplifier, term: Term) -> Rewrite | None:
 
 
 def with_own_rules(term: Term, record: Record, kind: LineKind, by: Variable | None = None) -> Term:
-    """After the user's own identities, each applied from left to right for as long as the term shrinks."""
-    simplifier = record.simplifier
-    if not simplifier.book.has("custom"):
-        return term
-    own = [rule for rule in simplifier.book.values() if rule.use == "custom"]
-
-    def step(part: Term) -> Rewrite | None:
-        for rule in own:
-            new = Matcher().rewrite(rule, part)
-            if new is None and part.size <= OPAQUE:
-                normal = simplifier.normal
-                new = normal.matcher.rewrite(rule, normal(part), normal(rule.left))
-                new = new and simplifier.present(new) if new and normal(part).op == part.op else None
-            if new:
-                return Rewrite(rule, part, new)
-        return None
-
-    for count in range(_ROUNDS):
-        new, used = _once(term, step, lambda _: True)
-        if not used or (count and new.size >= term.size):
-            break
-        term = new
+    """After the user's own identities, with a line for each round of them."""
+    for rewritten, used in own_rewrites(term, record.simplifier.present):
+        term = rewritten
         record.write(kind, term, None, used, by=by)
     return term
 
@@ -115,7 +73,7 @@ class _Preparer:
         return term
 
     def once(self, term: Term, step: Step) -> tuple[Term, list[Rewrite]]:
-        return _once(term, step, lambda part: not part.free.isdisjoint(self.changing))
+        return outermost(term, step, lambda part: not part.free.isdisjoint(self.changing))
 
     def choose_member(self, term: Term) -> Term:
         variable, *others = self.record.variables
@@ -141,7 +99,7 @@ class _Preparer:
     def take_apart(self, term: Term) -> Term:
         """Successive rules about logs share one line, since each alone is too small a step."""
         used: list[Rewrite] = []
-        for _ in range(_ROUNDS):
+        for _ in range(ROUNDS):
             term, more = self.once(term, lambda part: _step(self.simplifier, part))
             if not more:
                 break
@@ -155,8 +113,11 @@ class _Preparer:
             return Rewrite(self.record.book.cite("scalar-trace"), term, self.once(spread, self._trace)[0])
         if not (found := as_trace(term, self.changing)):
             return None
-        scatter = build.named(fresh("STRC", self.taken), found[1])
-        return Rewrite(self.record.book.cite("scalar-trace"), term, build.tr(build.mul(found[0], scatter)))
+        own = {index for variable in self.record.variables for index in free_indices(variable.term)}
+        matrix, scatter = found
+        if own.issuperset(free_indices(scatter)):
+            scatter = build.named(fresh("STRC", self.taken), scatter)
+        return Rewrite(self.record.book.cite("scalar-trace"), term, build.tr(build.mul(matrix, scatter)))
 
     def trace_trick(self, term: Term) -> Term:
         term, used = self.once(term, self._trace)

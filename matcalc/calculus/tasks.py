@@ -8,18 +8,17 @@ from matcalc.calculus.assumptions import domain, minimal
 from matcalc.calculus.derivatives import Deriver
 from matcalc.calculus.jacobian import projector
 from matcalc.calculus.record import Record
-from matcalc.calculus.variables import Variable, resolve
+from matcalc.calculus.variables import Variable, free_kind, resolve
 from matcalc.errors import MatcalcError, ShapeError
 from matcalc.simplify.shorten import Simplifier
 from matcalc.steps import Line, Section, Task, Working
 from matcalc.terms import build
-from matcalc.terms.core import Kind, Term
+from matcalc.terms.core import Term
 from matcalc.terms.problem import Problem
 from matcalc.terms.text import brief, shape_text
 from matcalc.terms.walk import names
 
 _NEEDS_SCALAR = {"gradient": "a gradient", "hessian": "a Hessian", "hvp": "a Hessian-vector product"}
-_FREE_KINDS: dict[Kind, Kind] = {"spd": "symmetric", "positive": "general"}
 
 
 def _direction(task: Task, given: Term | str | None, problem: Problem, variables: Sequence[Variable]) -> Term:
@@ -30,8 +29,7 @@ def _direction(task: Task, given: Term | str | None, problem: Problem, variables
         raise MatcalcError("hvp takes one variable, since it takes one direction")
     like = problem.term if task == "vjp" else variables[0].asked
     if isinstance(given, str):
-        kind = variables[0].symbol.data.kind if task == "hvp" and not like.is_scalar else "general"
-        return build.symbol(given, like.shape, _FREE_KINDS.get(kind, kind))
+        return build.symbol(given, like.shape, free_kind(variables[0].symbol) if task == "hvp" else "general")
     if given.shape != like.shape:
         raise ShapeError(
             f"the direction {brief(given)} is {shape_text(given.shape)}, but {brief(like)} is {shape_text(like.shape)}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from matcalc.errors import MatcalcError
 from matcalc.simplify.indices import delta
 from matcalc.terms import build
-from matcalc.terms.core import ONE, Term
+from matcalc.terms.core import ONE, Kind, Term
 from matcalc.terms.problem import Problem
 from matcalc.terms.properties import kind
 from matcalc.terms.replace import reindex, substitute, transform
@@ -30,6 +30,11 @@ class Variable:
     term: Term  # the symbol or member that changes
     places: tuple[Term, ...] = ()  # where only one entry of it is meant
     inverse_of: Term | None = None  # the symbol whose inverse it stands for
+
+    @classmethod
+    def of(cls, term: Term) -> "Variable":
+        """A symbol or a member, as it is."""
+        return cls(term.name, term, term)
 
     @property
     def symbol(self) -> Term:
@@ -75,7 +80,7 @@ class Variable:
     @property
     def original(self) -> "Variable":
         """The variable whose inverse this is, or else itself."""
-        return Variable(self.inverse_of.name, self.asked.arg, self.asked.arg) if self.inverse_of else self
+        return Variable.of(self.asked.arg) if self.inverse_of else self
 
     def enter(self, term: Term) -> Term:
         """The term, written in this variable."""
@@ -90,6 +95,12 @@ class Variable:
     @property
     def shown(self) -> Term:
         return self.leave(self.term) if self.inverse_of else self.asked
+
+
+def free_kind(symbol: Term) -> Kind:
+    """The kind of the changes that a symbol allows."""
+    declared: Kind = symbol.data.kind
+    return "symmetric" if declared == "spd" else "general" if declared == "positive" else declared
 
 
 def _invert(term: Term, old: Term, new: Term, name: str | None) -> Term:

@@ -88,15 +88,17 @@ class Point:
 
     values: Mapping[Term, Any]
     along: Mapping[Term, Array] = field(default_factory=dict)
+    fineness: float = 1.0  # shortens the steps of finite differences
     _known: dict[Term, Array] = field(default_factory=dict, repr=False, compare=False)
 
     def with_values(self, changes: Mapping[Term, Any]) -> "Point":
-        return Point({**self.values, **changes}, self.along)
+        return Point({**self.values, **changes}, self.along, self.fineness)
 
     def slope(
         self, function: Callable[["Point"], Array], along: Mapping[Term, Array], h: float = 2e-4
     ) -> Array:
         """The derivative of `function` in a direction, by a five-point stencil."""
+        h *= self.fineness
 
         def at(t: float) -> Array:
             return function(self.with_values({s: self.values[s] + t * v for s, v in along.items()}))

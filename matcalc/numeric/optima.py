@@ -13,6 +13,7 @@ from matcalc.terms.walk import free_indices, subterms, symbols
 
 Values = Callable[[Point], Mapping[str, Array]]
 _TRIES = 240
+_UNSCALED = 12
 _WITNESSES = 3
 _SINGULAR = 1e-9
 
@@ -74,21 +75,17 @@ def holds(need: Assumption, point: Point) -> bool:
 
 
 def _candidates(working: Working) -> Iterator[Point]:
-    """Random data at mixed sizes and scales, with more samples than dimensions in most tries."""
+    """Random data at mixed sizes and scales, with more samples than dimensions in every other try."""
     terms = [working.problem.term, *working.constraints, *working.wrt.values()]
-    unknowns = set(symbols(*working.wrt.values()))
-    found = symbols(*terms)
+    own, found = symbols(*working.wrt.values()), symbols(*terms)
     dimensions = [symbol for symbol in found if symbol.data.kind == "dimension"]
     data = [symbol for symbol in found if symbol.data.kind not in ("dimension", "orthogonal")]
     rng = np.random.default_rng(0)
     for count in range(_TRIES):
-        sizes = {
-            n: int(rng.integers(2, 5)) + (0 if n in unknowns else 5 * (count % 4 != 3)) for n in dimensions
-        }
-        if count % 2:
-            sizes = {n: int(rng.integers(2, 8)) for n in dimensions}
+        ranges = {n: (2, 8) if count % 2 else (2, 5) if n in own else (7, 10) for n in dimensions}
+        sizes = {n: int(rng.integers(*bounds)) for n, bounds in ranges.items()}
         point = random_point(terms, rng, sizes, tame=count % 3 == 2)
-        scales = np.exp(rng.normal(size=len(data)) * (count > 12) * 1.5)
+        scales = np.exp(rng.normal(size=len(data)) * (0 if count < _UNSCALED else 1.5))
         yield point.with_values({s: scale * point.values[s] for s, scale in zip(data, scales, strict=True)})
 
 
@@ -109,14 +106,19 @@ def witnesses(working: Working) -> Iterator[tuple[Point, Point]]:
     return ((point, best) for point, best, met in _tried(working) if best and all(met))
 
 
-def unmet(working: Working, gradients: Sequence[Term]) -> Assumption | bool:
-    """An assumption that no data tried could meet; else whether a gradient fails to vanish on data that do."""
+def unmet(working: Working) -> Assumption | None:
+    """The assumption that is met least often, if no data tried meet them all."""
+    if not working.assumptions or next(witnesses(working), None):
+        return None
+    counts = np.sum([met for _, _, met in islice(_tried(working), 20)], axis=0)
+    return working.assumptions[int(np.argmin(counts))]
+
+
+def is_stationary(working: Working, gradients: Sequence[Term]) -> bool:
+    """Whether some data meet the assumptions, and the gradients vanish at the optimum for those data."""
     found = [best for _, best in islice(witnesses(working), _WITNESSES)]
-    if not found:
-        counts = np.sum([met for _, _, met in islice(_tried(working), 20)], axis=0)
-        return working.assumptions[int(np.argmin(counts))] if working.assumptions else True
     with np.errstate(all="ignore"):
-        return not all(_vanishes(gradient, best) for best in found for gradient in gradients)
+        return bool(found) and all(_vanishes(gradient, best) for best in found for gradient in gradients)
 
 
 def _vanishes(gradient: Term, point: Point) -> bool:

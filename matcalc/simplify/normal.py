@@ -4,6 +4,7 @@ Sums are not multiplied out, and only small named parts are written out, so it i
 """
 
 from matcalc.book.rules import Book
+from matcalc.errors import MatcalcError
 from matcalc.simplify import chains, indices
 from matcalc.simplify.algebra import Algebra, awkwardness, primitive, scaled
 from matcalc.simplify.products import entrywise, times
@@ -12,8 +13,8 @@ from matcalc.terms.core import MINUS_ONE, ONE, TWO, Term
 from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.properties import is_symmetric, kind
 from matcalc.terms.replace import rebuild
-from matcalc.terms.text import constant_entry
-from matcalc.terms.walk import chain
+from matcalc.terms.text import brief, constant_entry
+from matcalc.terms.walk import chain, is_negated, is_zero
 
 OPAQUE = 120  # a named part with more nodes than this is not looked into
 LINEAR = ("tr", "total", "diag", "diagonal", "vec", "tril", "triu", "entry")
@@ -43,6 +44,8 @@ class Normaliser(Algebra):
                 return term
             case "named":
                 return self(term.arg) if term.size <= OPAQUE else term
+            case "commutation":
+                return term
             case "transpose":
                 return self._transpose(term)
             case "sym":
@@ -55,7 +58,10 @@ class Normaliser(Algebra):
                 across = build.transpose(term.arg)
                 written = build.mul(build.inv(build.mul(across, term.arg)), across)
                 return self(self.cite("pseudoinverse-definition", term, written))
-        return self._operator(term, [self(arg) for arg in term.args])
+        args = [self(arg) for arg in term.args]
+        if is_zero(args[0]) and (term.op == "inv" or (term.op in ("pow", "mpow") and is_negated(args[1]))):
+            raise MatcalcError(f"the formula divides by {brief(term.arg)}, which is always zero")
+        return self._operator(term, args)
 
     def _operator(self, term: Term, args: list[Term]) -> Term:
         match term.op:

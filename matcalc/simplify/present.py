@@ -142,6 +142,9 @@ class Presenter:
             content = sizes.pop() * (-1 if all(map(is_negated, parts)) else 1)
             if content.denominator > 1 or not any(part.op == "number" for part in parts):
                 return build.scale(content, ordered_sum(build.scale(1 / content, part) for part in parts))
+        if len(parts) > 1 and len(below := {size.denominator for size in sizes}) == 1 and below != {1}:
+            whole = below.pop()
+            return build.scale(Fraction(1, whole), ordered_sum(build.scale(whole, part) for part in parts))
         return ordered_sum(parts)
 
     def _symmetric_parts(self, term: Term) -> list[Term]:

@@ -9,6 +9,7 @@ from matcalc.simplify.exponentials import exponential_forms
 from matcalc.simplify.factor import Factoriser
 from matcalc.simplify.normal import LINEAR, Normaliser
 from matcalc.simplify.present import CLOSED, Presenter, complemented
+from matcalc.simplify.rewriting import own_rewrites
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.naming import length
@@ -127,6 +128,8 @@ class Simplifier:
 
     def _candidates(self, term: Term) -> Iterator[tuple[str, Term, float]]:
         """Other forms, each with the rule that leads to it and the margin by which it must win."""
+        if term.has("apply") and term.size <= _SEARCHED:
+            yield from ((name, self._factored(new), 0) for name, new in exponential_forms(term, self.normal))
         if term.op not in _POLYNOMIAL or term.size > _SEARCHED:
             yield "factor", self._factored(self._inside(term)), 0
             return
@@ -139,8 +142,6 @@ class Simplifier:
             if wide not in seen:
                 seen.add(wide)
                 yield "expand", self._polish(self._factored(wide)), margin
-        if term.has("apply"):
-            yield from ((name, self._factored(new), 0) for name, new in exponential_forms(term, self.normal))
         if term.op == "add":
             yield from (("factor", joined, 0) for joined in self._over_one_denominator(term))
 
@@ -178,11 +179,13 @@ class Simplifier:
 def simplify(term: Term, book: Book) -> Term:
     """The shortest form found, which is the term itself unless one is shorter."""
     while True:
-        names = [part for part in subterms(term) if part.op == "named"]
-        shorter = Simplifier(book, names)(term)
-        if (length(shorter), shorter.size) >= (length(term), term.size):
+        simplifier = Simplifier(book, [part for part in subterms(term) if part.op == "named"])
+        forms = [term, simplifier(term)]
+        forms += [simplifier(new) for form in forms for new, _ in own_rewrites(form, simplifier.present)]
+        best = min(forms, key=lambda form: (length(form), form.size))
+        if best is term:
             return term
-        term = shorter
+        term = best
 
 
 def provably_equal(a: Term, b: Term, book: Book) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from matcalc.calculus.variables import Variable
 from matcalc.solve.isolate import Isolator, Move, Root, stripped
-from matcalc.solve.workshop import holds_any, put
+from matcalc.solve.workshop import Workshop, holds_any, put
 from matcalc.steps import Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term
@@ -33,8 +33,8 @@ Plan = tuple[Stage, ...]
 
 
 class Eliminator:
-    def __init__(self, isolator: Isolator, multipliers: frozenset[Variable]) -> None:
-        self.isolator, self.shop, self.multipliers = isolator, isolator.shop, multipliers
+    def __init__(self, shop: Workshop, multipliers: frozenset[Variable]) -> None:
+        self.isolator, self.shop, self.multipliers = Isolator(shop), shop, multipliers
         self.stuck: dict[Variable, Condition] = {}  # the conditions left where the search got furthest
         self.rootless: Variable | None = None
         self._dead_ends = 0
@@ -92,7 +92,7 @@ class Eliminator:
         if (equation, unknown) not in self._roots:
             self._roots[equation, unknown] = self.isolator(equation, unknown)
         roots = self._roots[equation, unknown]
-        if roots == []:
+        if roots == [] or (source is unknown and unknown.symbol not in equation.free):
             self.rootless = unknown
         later = [other for other in unknowns if other is not unknown]
         return [

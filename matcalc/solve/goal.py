@@ -17,6 +17,7 @@ from matcalc.terms.properties import is_nonnegative, is_nonzero, is_positive
 from matcalc.terms.text import brief
 from matcalc.terms.walk import bare, free_indices, fresh, names
 
+KIND = {1: "minimum", -1: "maximum"}
 _INCREASING = ("exp", "sigmoid", "softplus", "tanh", "sinh", "arctan", "erf")
 
 
@@ -34,12 +35,8 @@ class Goal:
     constraints: tuple[Term, ...]
 
     @property
-    def described(self) -> str:
-        return brief(self.problem.term)
-
-    @property
-    def under(self) -> str:
-        return " under the constraints" if self.constraints else ""
+    def kind(self) -> str:
+        return KIND[self.asked_sign]
 
     def prepared(self, shop: Workshop, variables: Sequence[Variable]) -> Term:
         function = self.function

@@ -16,7 +16,8 @@ from matcalc.terms.properties import is_invertible, is_nonzero, is_positive
 from matcalc.terms.replace import substitute
 from matcalc.terms.walk import chain, is_negated, is_zero, subterms, summands
 
-_NONLINEAR = ("inv", "apply", "pow", "add", "matmul")
+_KERNELS = ("inv", "apply", "pow", "add", "matmul")
+_CURVED = ("apply", "pow", "inv", "mpow", "det", "logdet", "softmax", "logsumexp", "chol", "norm1", "adj")
 
 
 class Move(NamedTuple):
@@ -28,10 +29,6 @@ class Move(NamedTuple):
 class Root(NamedTuple):
     value: Term
     moves: tuple[Move, ...]
-
-
-def _plain(term: Term) -> Variable:
-    return Variable(term.name, term, term)
 
 
 def stripped(shop: Workshop, equation: Term) -> tuple[Term, list[Term]]:
@@ -50,9 +47,8 @@ def stripped(shop: Workshop, equation: Term) -> tuple[Term, list[Term]]:
 
 
 class Isolator:
-    def __init__(self, shop: Workshop, positive: frozenset[Term]) -> None:
+    def __init__(self, shop: Workshop) -> None:
         self.shop, self.show = shop, shop.simplifier
-        self.positive = positive  # the terms that the declarations or the function's domain keep above zero
 
     def __call__(self, equation: Term, variable: Variable) -> list[Root] | None:
         """The roots of `equation == 0`, given in normal form; None if there is no closed form."""
@@ -61,7 +57,7 @@ class Isolator:
             return None
         if variable.symbol.data.kind == "diagonal":
             roots = self._through(
-                self.shop.normal(build.diagonal(equation)), variable, build.diagonal(unknown)
+                self.shop.opened(build.diagonal(equation), variable.symbol), variable, build.diagonal(unknown)
             )
             return roots and [Root(build.diag(root.value), root.moves) for root in roots]
         if root := self._linear(equation, variable):
@@ -71,7 +67,7 @@ class Isolator:
 
     def _linear(self, equation: Term, variable: Variable) -> Root | None:
         shop, unknown = self.shop, variable.term
-        if any(_is_curved(part, variable) for part in subterms(equation)):
+        if any(part.op in _CURVED and variable.symbol in part.free for part in subterms(equation)):
             return None
         operator = derivative_map(shop, equation, variable)
         if variable.symbol in operator.left.free | operator.right.free or is_zero(operator.left):
@@ -99,7 +95,7 @@ class Isolator:
         from matcalc.solve.entrywise import roots  # loads SymPy
 
         shop, unknown = self.shop, variable.term
-        positive = is_positive(unknown) or unknown in self.positive
+        positive = is_positive(unknown) or unknown in self.shop.positive
         found = roots(equation, unknown, positive)
         if found is None:
             found = roots(shop.opened(split_exponentials(equation), variable.symbol), unknown, positive)
@@ -114,7 +110,7 @@ class Isolator:
 
     def _through(self, equation: Term, variable: Variable, kernel: Term) -> list[Root] | None:
         """The values of a part that holds every occurrence of the unknown."""
-        positive = is_positive(kernel) or kernel in self.positive
+        positive = is_positive(kernel) or kernel in self.shop.positive
         symmetric = kernel.op == "inv" and variable.symbol.data.kind in ("symmetric", "spd")
         stand_in = self.shop.stand_in(
             kernel.shape, "symmetric" if symmetric else "positive" if positive else "general"
@@ -122,7 +118,7 @@ class Isolator:
         inner = self.shop.normal(substitute(equation, {kernel: stand_in}))
         if variable.symbol in inner.free:
             return None
-        roots = self(inner, _plain(stand_in))
+        roots = self(inner, Variable.of(stand_in))
         back = {stand_in: self.show.present(kernel)}
 
         def restored(move: Move) -> Move:
@@ -131,23 +127,9 @@ class Isolator:
 
         return roots and [Root(root.value, tuple(map(restored, root.moves))) for root in roots]
 
-    def _kernels(self, equation: Term, variable: Variable) -> Iterator[Term]:
-        parts = [p for p in subterms(equation) if variable.symbol in p.free and p is not equation]
-        yield from (
-            p
-            for p in reversed(parts)
-            if p.op in _NONLINEAR and p.free <= equation.free and p.shape == equation.shape
-        )
-
     def _by_kernel(self, equation: Term, variable: Variable) -> list[Root] | None:
         """Solve for a part such as inv(X) or A*x first, and then for the unknown in it."""
-        for kernel in self._kernels(equation, variable):
-            if (
-                kernel.op in ("apply", "pow")
-                and len([p for p in summands(equation) if variable.symbol in p.free]) == 1
-                and kernel in (primitive(p)[1] for p in summands(equation))
-            ):
-                continue  # it stands alone already
+        for kernel in _kernels(equation, variable):
             outer = self._through(equation, variable, kernel)
             if not outer or len(outer) > 1:
                 continue
@@ -163,20 +145,11 @@ class Isolator:
         return None
 
 
-def _is_curved(part: Term, variable: Variable) -> bool:
-    """Whether this operator alone shows that the equation is not linear in the unknown."""
-    curved = (
-        "apply",
-        "pow",
-        "inv",
-        "mpow",
-        "det",
-        "logdet",
-        "softmax",
-        "logsumexp",
-        "chol",
-        "norm1",
-        "adj",
-        "polygamma",
-    )
-    return variable.symbol in part.free and part.op in curved
+def _kernels(equation: Term, variable: Variable) -> Iterator[Term]:
+    """From the outside in. A function that stands alone on its side is not worth solving for."""
+    moving = [primitive(part)[1] for part in summands(equation) if variable.symbol in part.free]
+    for part in reversed(list(subterms(equation))):
+        if part.op in _KERNELS and variable.symbol in part.free and part.free <= equation.free:
+            alone = part is equation or (part.op in ("apply", "pow") and moving == [part])
+            if part.shape == equation.shape and not alone:
+                yield part

@@ -89,8 +89,19 @@ def _entrywise(shop: Workshop, parts: tuple[Term, ...], change: Term) -> LinearM
     return LinearMap("entrywise", substitute(build.add(*parts), {change: build.ones(*change.shape)}))
 
 
+def _on_diagonal(shop: Workshop, term: Term, variable: Variable) -> LinearMap:
+    """The map between the diagonals."""
+    entries = build.diagonal(variable.term)
+    column = shop.stand_in(entries.shape)
+    inner = substitute(shop.opened(build.diagonal(term), variable.symbol), {entries: column})
+    operator = derivative_map(shop, inner, Variable.of(column))
+    return operator._replace(left=substitute(operator.left, {column: entries}))
+
+
 def derivative_map(shop: Workshop, term: Term, variable: Variable) -> LinearMap:
     """The map from a change of the variable to the change of a term of its shape."""
+    if variable.symbol.data.kind == "diagonal":
+        return _on_diagonal(shop, term, variable)
     differential, change = shop.differential(term, [variable]), build.d(variable.term)
     found = None
     if not change.is_column and not is_zero(differential):

@@ -1,4 +1,4 @@
-"""From an objective to its optimum, with the lines that lead there, or to a refusal that says why not."""
+"""From an objective to its optimum, with the lines that lead there."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,272 +9,193 @@ from matcalc.calculus.derivatives import Deriver
 from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable, through_inverse
 from matcalc.errors import MatcalcError, NoOptimumError
-from matcalc.numeric.optima import unmet
+from matcalc.numeric.optima import is_stationary, unmet
 from matcalc.simplify.shorten import Simplifier
-from matcalc.solve.curvature import Proof, Prover
+from matcalc.solve import refusals
+from matcalc.solve.curvature import Steps
 from matcalc.solve.eliminate import Condition, Eliminator, Plan
 from matcalc.solve.goal import Goal, set_goal
-from matcalc.solve.isolate import Isolator, Move
-from matcalc.solve.workshop import Workshop, holds_any, put
-from matcalc.steps import Assumption, Line, Phrase, Section, Task, Working, plain
+from matcalc.solve.isolate import Move
+from matcalc.solve.proof import Proof, Prover, allowed
+from matcalc.solve.workshop import Workshop, put
+from matcalc.steps import Assumption, Line, Phrase, Section, Task, Working
 from matcalc.terms import build
 from matcalc.terms.core import Term
+from matcalc.terms.naming import length, with_single_uses_written_out
 from matcalc.terms.problem import Problem
 from matcalc.terms.text import brief
-from matcalc.terms.walk import is_zero, names, subterms
+from matcalc.terms.walk import names, subterms
 
-_HAND_OVER = (
-    "Optimise it numerically with the compiled gradient: "
-    "problem = matcalc.objective(f, wrt, bind=data); scipy.optimize.minimize(problem, x0, jac=True)"
-)
+Values = dict[Variable, Term]
+_SHORT = 16  # a condition on an unknown is restated on the data if that is no longer than this
 
 
 def _only_inverted(function: Term, unknown: Variable) -> bool:
     """Whether a matrix stands in the function as its inverse, and otherwise only in determinants."""
     if unknown.term.is_scalar or unknown.symbol.data.kind not in ("spd", "symmetric", "general"):
         return False
-    holders = {
-        p.op for p in subterms(function) if p.op != "member" and any(unknown.owns(arg) for arg in p.args)
-    }
+    holders = {part.op for part in subterms(function) if any(map(unknown.owns, part.args))} - {"member"}
     return "inv" in holders and holders <= {"inv", "det", "logdet"}
 
 
 class _Solver:
     def __init__(self, task: Task, goal: Goal, book: Book) -> None:
-        self.task, self.goal = task, goal
+        self.task, self.goal, self.book = task, goal, book
         self.variables = [*goal.unknowns, *goal.multipliers]
-        taken = names(goal.lagrangian, *(v.term for v in self.variables)) | {
-            *goal.problem.symbols,
-            *goal.problem.definitions,
-            goal.name,
-        }
+        taken = names(goal.lagrangian, *(variable.term for variable in self.variables))
+        taken |= {*goal.problem.symbols, *goal.problem.definitions, goal.name}
         self.simplifier = Simplifier(book, [goal.lagrangian])
-        self.shop = Workshop(self.simplifier, taken)
-        inverted = [u for u in goal.unknowns if _only_inverted(goal.lagrangian, u)]
+        positive = frozenset(need.term for need in domain(goal.function) if need.claim == "positive")
+        self.shop = Workshop(self.simplifier, taken, positive)
+        for constraint in goal.constraints:
+            if not Steps(self.shop, goal.unknowns).is_affine(build.sub(*constraint.args)):
+                raise MatcalcError(f"the constraint {brief(constraint)} is not linear in the unknowns")
+        inverted = [unknown for unknown in goal.unknowns if _only_inverted(goal.lagrangian, unknown)]
         self.inverses = {unknown: through_inverse(unknown, taken) for unknown in inverted}
-        positive = (need.term for need in domain(goal.function) if need.claim == "positive")
-        self.isolator = Isolator(self.shop, frozenset(positive))
-        self.records: dict[Variable, Record] = {}
+        self.lines: dict[Variable, list[Line]] = {}
         self.gradients = {variable: self._gradient(variable) for variable in self.variables}
 
     def _gradient(self, unknown: Variable) -> Term:
         variable = self.inverses.get(unknown, unknown)
         deriver = Deriver(Record(self.simplifier, [variable]), self.shop.taken)
         (gradient,) = deriver.gradients(deriver.differential(self.goal.lagrangian), "gradient")
-        if unknown in self.goal.multipliers:
-            if is_curved(self.shop, gradient, self.goal.unknowns):
-                constraint = self.goal.constraints[self.goal.multipliers.index(unknown)]
-                raise MatcalcError(f"the constraint {brief(constraint)} is not linear in the unknowns")
-            deriver.record.lines.clear()
-        self.records[unknown] = deriver.record
+        self.lines[unknown] = deriver.record.lines if unknown in self.goal.unknowns else []
         return self.simplifier.normal(variable.leave(gradient, keep_name=False))
 
-    def _unsolved(self, eliminator: Eliminator) -> NoOptimumError:
-        goal, present = self.goal, self.simplifier
-        kind, bound = ("minimum", "below") if goal.asked_sign > 0 else ("maximum", "above")
-        for source, (term, put_in) in eliminator.stuck.items():
-            if is_zero(term):
-                where = "" if not put_in else f" once {', '.join(map(brief, put_in))} is at its best"
-                what = (
-                    "the constraints are not independent"
-                    if source in goal.multipliers
-                    else f"it does not depend on {source.key}{where}"
-                )
-                return NoOptimumError(f"{goal.described} has no single {kind}: {what}")
-            if not holds_any(term, self.variables) and source in goal.unknowns:
-                edge = (
-                    f"is unbounded {bound}"
-                    if source.symbol.data.kind in ("general", "symmetric")
-                    else f"has no {kind} inside its domain"
-                )
-                return NoOptimumError(
-                    f"{goal.described} {edge}: its gradient by {source.key} is the constant {brief(present(term))}"
-                )
-        shown = " and ".join(
-            f"{brief(present(condition.term))} = 0" for condition in eliminator.stuck.values()
-        )
-        if eliminator.rootless:
-            return NoOptimumError(
-                f"{goal.described} has no {kind}: no value that {eliminator.rootless.key} may take solves {shown}"
-            )
-        return NoOptimumError(
-            f"no closed form was found for the {kind} of {goal.described}. Its stationary condition is {shown}. {_HAND_OVER}"
-        )
+    def _without_multipliers(self, term: Term, values: Values) -> Term:
+        for variable, value in reversed(values.items()):
+            if variable in self.goal.multipliers and variable.symbol in term.free:
+                term = self.simplifier(put(term, variable, value))
+        return term
 
-    def _values(self, plan: Plan) -> dict[Variable, Term]:
-        """The value of each variable, each using only those before it. No unknown uses a multiplier."""
-        ordered = [s for s in plan if s.settled] + [s for s in reversed(plan) if not s.settled]
-        values: dict[Variable, Term] = {}
-        for stage in ordered:
-            value = stage.value
-            for multiplier in self.goal.multipliers:
-                if multiplier in values and multiplier.symbol in value.free:
-                    value = self.simplifier(put(value, multiplier, values[multiplier]))
-            values[stage.unknown] = value
+    def _values(self, plan: Plan) -> Values:
+        """The value of each variable, in an order in which each uses only unknowns before it."""
+        values: Values = {}
+        for stage in [s for s in plan if s.settled] + [s for s in reversed(plan) if not s.settled]:
+            values[stage.unknown] = self._without_multipliers(stage.value, values)
         return values
 
-    def _sections(self, plan: Plan, values: dict[Variable, Term]) -> list[Section]:
-        goal, sections = self.goal, []
+    def _section(
+        self, title: Phrase, wrt: Sequence[Term], lines: Sequence[Line], moves: Sequence[Move]
+    ) -> Section:
+        rules = [self.book.cite(move.rule) for move in moves]
+        solving = [
+            Line(r.name, "equation", m.equation, m.reason or r.phrase)
+            for r, m in zip(rules, moves, strict=True)
+        ]
+        return Section(
+            title, "gradient", self.goal.name, self.goal.lagrangian, tuple(wrt), (*lines, *solving)
+        )
+
+    def _opening(self) -> list[Line]:
+        """The line that states the function that is differentiated, where that is not the user's own."""
+        goal = self.goal
+        if goal.lagrangian is goal.problem.term:
+            return []
+        rule = self.book.cite("lagrange" if goal.constraints else "monotone")
+        trend = "rises" if goal.sign == goal.asked_sign else "falls"
+        reason = rule.reason if goal.constraints else f"{goal.problem.name} {trend} as {goal.name} rises"
+        return [Line(rule.name, "function", goal.lagrangian, (reason,))]
+
+    def _sections(self, plan: Plan, values: Values, results: Values) -> list[Section]:
+        sections, put_back = [], []
         for stage in plan:
+            unknown, moves = stage.unknown, list(stage.moves)
             source = self.inverses.get(stage.source, stage.source)
-            title: Phrase = ("Solve for ", stage.unknown.term)
+            if unknown in results and values[unknown] is stage.value:
+                moves[-1] = moves[-1]._replace(equation=build.equation(unknown.term, results[unknown]))
+            elif unknown in results:
+                put_back.append(Move(build.equation(unknown.term, results[unknown]), "substitute"))
+            title: Phrase = ("Solve for ", unknown.term)
             if source.inverse_of:
                 title += (", through ", build.equation(source.shown, source.asked))
-            lines = (*self.records[stage.source].lines, *map(self._line, stage.moves))
-            sections.append(Section(title, "gradient", goal.name, goal.lagrangian, (source.shown,), lines))
-        changed = [
-            s.unknown
-            for s in reversed(plan)
-            if s.value is not values[s.unknown] and s.unknown in goal.unknowns
-        ]
-        if changed:
-            reason = ("put in the multiplier" + "s" * (len(goal.multipliers) > 1),)
-            moves = [Move(build.equation(u.term, values[u]), "substitute", reason) for u in changed]
-            shown = tuple(unknown.term for unknown in changed)
-            sections.append(
-                Section(
-                    ("Put back",),
-                    "gradient",
-                    goal.name,
-                    goal.lagrangian,
-                    shown,
-                    tuple(map(self._line, moves)),
-                )
-            )
-        if goal.lagrangian is not goal.problem.term:
-            first = sections[0]
-            rule = self.simplifier.book.cite("lagrange" if goal.constraints else "monotone")
-            opposite = (
-                (f"{goal.problem.name} falls as {goal.name} rises",) if goal.sign != goal.asked_sign else ()
-            )
-            opening = Line(rule.name, "function", goal.lagrangian, opposite or rule.phrase)
-            sections[0] = replace(first, lines=(opening, *first.lines))
+            lines = [*([] if sections else self._opening()), *self.lines[stage.source]]
+            sections.append(self._section(title, [source.shown], lines, moves))
+        if put_back:
+            unknowns = [move.equation.arg for move in put_back]
+            sections.append(self._section(("Put the multipliers back",), unknowns, [], put_back[::-1]))
         return sections
 
-    def _line(self, move: Move) -> Line:
-        rule = self.simplifier.book.cite(move.rule)
-        return Line(rule.name, "equation", move.equation, move.reason or rule.phrase)
-
-    def _needs(self, values: dict[Variable, Term], proof: Proof, plan: Plan) -> tuple[Assumption, ...]:
-        needs = domain(*values.values(), *(stage.value for stage in plan))
-        for unknown in self.goal.unknowns:
-            if unknown.symbol.data.kind in ("spd", "positive"):
-                needs.append(
-                    Assumption(
-                        values[unknown],
-                        "positive definite" if unknown.symbol.data.kind == "spd" else "positive",
-                    )
-                )
-        needs += proof.assumptions + domain(self.goal.function)
-        for multiplier in reversed([v for v in values if v in self.goal.multipliers]):
-            needs = [
-                need._replace(term=self.simplifier.tidy(put(need.term, multiplier, values[multiplier])))
-                if multiplier.symbol in need.term.free
-                else need
-                for need in needs
-            ]
-        return tuple(need for need in minimal(self.simplifier, needs) if not self._met_by(need, values))
-
-    def _met_by(self, need: Assumption, values: dict[Variable, Term]) -> bool:
-        """Whether a condition on the unknowns is proved to hold at their values."""
+    def _on_the_data(self, need: Assumption, values: Values) -> Sequence[Assumption]:
+        """A condition on the unknowns as one on their values, where that proves it or is short."""
         term = need.term
-        for variable, value in reversed(values.items()):
+        for variable, value in values.items():
             term = put(term, variable, value)
-        return term is not need.term and not minimal(
-            self.simplifier, [need._replace(term=self.simplifier.normal(term))]
+        if term is need.term:
+            return [need]
+        restated = minimal(self.simplifier, [need._replace(term=self.simplifier(term))])
+        return restated if all(length(other.term) <= _SHORT for other in restated) else [need]
+
+    def _needs(self, plan: Plan, values: Values, proof: Proof) -> tuple[Assumption, ...]:
+        needs = [need for variable, value in values.items() for need in allowed(variable, value)]
+        needs += domain(*(stage.value for stage in plan))
+        needs = [need._replace(term=self._without_multipliers(need.term, values)) for need in needs]
+        curved = [
+            need._replace(term=self._without_multipliers(need.term, values)) for need in proof.assumptions
+        ]
+        for need in minimal(self.simplifier, curved + domain(self.goal.problem.term)):
+            needs += self._on_the_data(need, values)
+        own = self.goal.problem.definitions
+        return tuple(
+            n._replace(term=with_single_uses_written_out(n.term, own))
+            for n in minimal(self.simplifier, needs)
         )
 
     def _working(self, plan: Plan) -> Working:
         goal = self.goal
-        proof = Prover(self.isolator, goal, self.inverses)(plan)
+        proof = Prover(self.shop, goal, self.inverses)(plan)
         values = self._values(plan)
-        unknowns = [variable for variable in values if variable in goal.unknowns]
         deriver = Deriver(Record(self.simplifier), self.shop.taken)
-        results = {u.key: deriver.named([values[u]], goal.problem.definitions)[0] for u in unknowns}
-        finals = {build.equation(u.term, values[u]): build.equation(u.term, results[u.key]) for u in unknowns}
-        sections = [
-            replace(
-                section,
-                lines=tuple(replace(line, term=finals.get(line.term, line.term)) for line in section.lines),
-            )
-            for section in self._sections(plan, values)
-        ]
+        results = {
+            u: deriver.named([x], goal.problem.definitions)[0]
+            for u, x in values.items()
+            if u in goal.unknowns
+        }
         working = Working(
             task=self.task,
             problem=goal.problem,
-            wrt={unknown.key: unknown.asked for unknown in unknowns},
-            sections=(*sections, *proof.sections),
-            results=results,
+            wrt={unknown.key: unknown.asked for unknown in results},
+            sections=(*self._sections(plan, values, results), *proof.sections),
+            results={unknown.key: result for unknown, result in results.items()},
             several=True,
-            assumptions=self._needs(values, proof, plan),
+            assumptions=self._needs(plan, values, proof),
             constraints=goal.constraints,
             multipliers={v.term: value for v, value in values.items() if v in goal.multipliers},
             proved="global" if proof.is_global else "local",
         )
-        if failed := unmet(working, list(self.gradients.values())):
-            found = ", ".join(f"{key} = {brief(value)}" for key, value in results.items())
-            why = (
-                f"needs that {plain(failed.phrase)}, which no data seem to meet"
-                if isinstance(failed, Assumption)
-                else "is not stationary for all data"
-            )
-            kind = "minimum" if goal.asked_sign > 0 else "maximum"
-            raise NoOptimumError(
-                f"{goal.described} has no single {kind}{goal.under}: the candidate {found} {why}"
-            )
+        if not is_stationary(working, list(self.gradients.values())):
+            raise refusals.impossible(goal, working, unmet(working))
         return working
 
     def solve(self) -> Working:
-        eliminator = Eliminator(self.isolator, frozenset(self.goal.multipliers))
+        eliminator = Eliminator(self.shop, frozenset(self.goal.multipliers))
         plans = eliminator.plans({v: Condition(g) for v, g in self.gradients.items()}, self.variables)
         if not plans:
-            raise self._unsolved(eliminator)
-        found, refusals = [], []
+            raise refusals.unsolved(self.goal, eliminator)
+        found, refused = [], []
         for plan in plans:
             try:
                 found.append(self._working(plan))
             except NoOptimumError as refusal:
-                refusals.append(refusal)
-        if not found:
-            raise refusals[0]
-        if len(found) > 1:
-            options = " or ".join(", ".join(f"{k} = {brief(v)}" for k, v in w.results.items()) for w in found)
-            raise NoOptimumError(
-                f"{self.goal.described} has more than one optimum: {options}. Declare the unknown positive to choose one"
-            )
+                refused.append(refusal)
+        if len(found) != 1:
+            raise refusals.several(self.goal, found) if found else refused[0]
         return found[0]
 
 
-def is_curved(shop: Workshop, term: Term, unknowns: Sequence[Variable]) -> bool:
-    """Whether the term is not affine in the unknowns."""
-    change = shop.normal(shop.differential(term, unknowns))
-    return any(
-        holds_any(part, unknowns) and not part.has("d")
-        for p in subterms(change)
-        if p.op != "d" and p.has("d")
-        for part in p.args
-    )
-
-
-def _as_inverses(working: Working, wrt: Sequence[Term], book: Book) -> Working:
-    """With the optimum of inv(X) in place of that of X, wherever the inverse was asked for."""
-    results, asked = dict(working.results), dict(working.wrt)
-    for inverse in wrt:
-        key = next(
-            (k for k, term in working.wrt.items() if inverse.op == "inv" and term.name == inverse.arg.name),
-            None,
-        )
-        if key:
-            results[brief(build.inv(asked[key]))] = Simplifier(book, [working.problem.term]).tidy(
-                build.inv(results[key])
-            )
-            asked[brief(build.inv(asked[key]))] = build.inv(asked[key])
-    return replace(working, results=results, wrt=asked)
+def _with_inverse(working: Working, name: str, book: Book) -> Working:
+    """With the optimum of an unknown's inverse after the results."""
+    inverse = build.inv(working.wrt[name])
+    value = Simplifier(book, [working.problem.term]).tidy(build.inv(working.results[name]))
+    key = brief(inverse)
+    return replace(working, wrt={**working.wrt, key: inverse}, results={**working.results, key: value})
 
 
 def optimize(
     task: Task, problem: Problem, wrt: Sequence[Term], constraints: Sequence[Term], *, book: Book
 ) -> Working:
-    plain_wrt = [term.arg if term.op == "inv" else term for term in wrt]
-    working = _Solver(task, set_goal(task, problem, plain_wrt, constraints), book).solve()
-    return _as_inverses(working, wrt, book)
+    unknowns = [term.arg if term.op == "inv" else term for term in wrt]
+    working = _Solver(task, set_goal(task, problem, unknowns, constraints), book).solve()
+    for inverse in (term for term in wrt if term.op == "inv"):
+        working = _with_inverse(working, inverse.arg.name, book)
+    return working

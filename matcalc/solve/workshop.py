@@ -24,7 +24,8 @@ class _FreeOf:
 
 
 class Workshop:
-    def __init__(self, simplifier: Simplifier, taken: set[str]) -> None:
+    def __init__(self, simplifier: Simplifier, taken: set[str], positive: frozenset[Term]) -> None:
+        self.positive = positive  # the terms that the function's domain keeps above zero
         self.simplifier, self.normal, self.taken = simplifier, simplifier.normal, taken
         self._stand_ins = set(taken)
 

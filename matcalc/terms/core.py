@@ -154,12 +154,14 @@ def _create(key: tuple[Any, ...], op: Op, args: tuple[Term, ...], shape: Shape |
     term = Term()
     free, ops, size, depth = _NOTHING, BIT[op], 1, 0
     for arg in args:
-        if not arg.free <= free:
-            free = free | arg.free if free else arg.free
+        if len(arg.free) > len(free):
+            free = arg.free
         ops |= arg.ops
         size += arg.size
         if arg.depth > depth:
             depth = arg.depth
+    if others := [arg.free for arg in args if not arg.free <= free]:
+        free = free.union(*others)
     if depth >= MAX_DEPTH:
         raise LimitError(f"a term is nested more deeply than the limit of {MAX_DEPTH}")
     if len(args) > MAX_OPERANDS:

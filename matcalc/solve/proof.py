@@ -1,0 +1,155 @@
+"""The second-order argument: which kind of stationary point a plan has reached.
+
+Either the function is convex or concave in all its unknowns together, or it is so in one unknown after
+another, each time with the unknowns before it at their best. Failing that, the Hessian at the point decides,
+and the optimum is only local.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from matcalc.calculus.assumptions import domain, minimal
+from matcalc.calculus.record import Record
+from matcalc.calculus.variables import Variable
+from matcalc.solve import refusals
+from matcalc.solve.curvature import Curvature, Steps, curvature
+from matcalc.solve.eliminate import Plan, Stage
+from matcalc.solve.goal import KIND, Goal
+from matcalc.solve.isolate import Isolator
+from matcalc.solve.signs import form_sign
+from matcalc.solve.workshop import Workshop, holds_any, put
+from matcalc.steps import Assumption, Phrase, Section
+from matcalc.terms import build
+from matcalc.terms.core import Term
+from matcalc.terms.walk import is_zero
+
+_SHAPE = {1: "convex", -1: "concave"}
+_SQUARES = {1: "a sum of squares", -1: "minus a sum of squares"}
+_SIGN = {1: "positive", -1: "negative"}
+
+
+@dataclass
+class Proof:
+    sections: list[Section] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
+    is_global: bool = True
+
+
+def allowed(unknown: Variable, value: Term) -> list[Assumption]:
+    """What makes a value exist, and be of the kind that the unknown is declared to be."""
+    match unknown.symbol.data.kind:
+        case "spd":
+            return [*domain(value), Assumption(value, "positive definite")]
+        case "positive":
+            return [*domain(value), Assumption(value, "positive")]
+    return domain(value)
+
+
+class Prover:
+    def __init__(self, shop: Workshop, goal: Goal, inverses: Mapping[Variable, Variable]) -> None:
+        self.shop, self.goal = shop, goal
+        self.inverses = inverses  # the unknowns that are worked with through their inverse
+
+    def __call__(self, plan: Plan) -> Proof:
+        return self._joint() or self._staged(plan)
+
+    def _section(
+        self, function: Term, steps: Steps, form: Term, reason: Phrase, conclusion: Phrase
+    ) -> Section:
+        goal, record = self.goal, Record(self.shop.simplifier, steps.variables)
+        record.write("second-differential", steps.shown(form), "second-differential", reason=reason)
+        shown = tuple(variable.shown for variable in steps.variables)
+        title: Phrase = (
+            f"Why it is a {goal.kind}",
+            *(() if len(shown) == len(goal.unknowns) else (" in ", *shown)),
+        )
+        name = goal.function_name if function is goal.function else goal.name
+        return Section(title, "gradient", name, function, shown, tuple(record.lines), conclusion)
+
+    def _joint(self) -> Proof | None:
+        goal, shop = self.goal, self.shop
+        steps = Steps(shop, [self.inverses.get(unknown, unknown) for unknown in goal.unknowns])
+        function = goal.prepared(shop, steps.variables)
+        first = steps.change(function)
+        whole = shop.normal(steps.change(first))
+        sign, form = form_sign(shop, whole)
+        reason = _SQUARES[goal.sign]
+        if sign != goal.sign and goal.constraints and (tangent := self._along_constraints(whole, steps)):
+            sign = form_sign(shop, tangent)[0] or sign
+            reason += " for the steps that keep the constraints"
+        if not sign or is_zero(form) or not steps.has_convex_domain(function, first):
+            return None
+        if sign != goal.sign:
+            raise refusals.wrong_kind(goal)
+        where = " where the constraints hold" if goal.constraints else ""
+        conclusion = f"So {goal.function_name} is {_SHAPE[sign]}{where}, and its stationary point is a global {KIND[sign]}."
+        return Proof([self._section(goal.function, steps, form, (reason,), (conclusion,))])
+
+    def _along_constraints(self, form: Term, steps: Steps) -> Term | None:
+        """The form for the steps that keep the constraints, if each constraint fixes one of the steps."""
+        shop = self.shop
+        tangents = [shop.normal(steps.change(build.sub(*c.args))) for c in self.goal.constraints]
+        while tangents:
+            tangent = tangents.pop()
+            for step in (Variable.of(symbol) for symbol in steps.symbols.values() if not symbol.data.family):
+                roots = Isolator(shop)(tangent, step)
+                if roots and not minimal(shop.simplifier, domain(roots[0].value)):
+                    form, *tangents = (shop.normal(put(t, step, roots[0].value)) for t in (form, *tangents))
+                    break
+            else:
+                return None
+        return None if is_zero(form) else form
+
+    def _holds_for_all(self, stage: Stage, found: Curvature, later: Sequence[Variable]) -> bool:
+        """Whether the stage gives the best value of its unknown whatever the later unknowns are."""
+        simplifier = self.shop.simplifier
+        needs = minimal(simplifier, [*found.needs, *allowed(stage.unknown, stage.value)])
+        shared = [
+            n for n in minimal(simplifier, domain(self.goal.function)) if holds_any(n.term, [stage.unknown])
+        ]
+        return found.everywhere and not any(holds_any(need.term, later) for need in (*needs, *shared))
+
+    def _argument(self, function: Term, steps: Steps, found: Curvature, before: Sequence[Stage]) -> Section:
+        sign, within = found.sign, found.within or steps.variables[0].shown
+        reason: Phrase = (_SQUARES[sign],) if found.squares else (_SIGN[sign],)
+        if found.within:
+            reason = ("along straight lines in ", within, ": ", *reason)
+        if not found.everywhere:
+            reason = (*reason, " at the stationary point")
+        for place, need in enumerate(minimal(self.shop.simplifier, found.needs)[:2]):
+            reason += (" and " if place else ", if ", *need.phrase)
+        earlier = [part for stage in before for part in (", ", stage.unknown.term)][1:]
+        opening = ("With ", *earlier, " at the optimum, ") if earlier else ("So ",)
+        claim = f"{self.goal.name} is {_SHAPE[sign]}" if found.everywhere else f"this is a local {KIND[sign]}"
+        return self._section(function, steps, found.form, reason, (*opening, f"{claim} in ", within, "."))
+
+    def _staged(self, plan: Plan) -> Proof:
+        goal = self.goal
+        stages = plan[: len(goal.unknowns)]
+        if any(stage.unknown not in goal.unknowns or stage.source is not stage.unknown for stage in stages):
+            raise self._not_stagewise(plan)
+        proof, function, signs = Proof(), goal.lagrangian, {}
+        for place, stage in enumerate(stages):
+            steps = Steps(self.shop, [self.inverses.get(stage.unknown, stage.unknown)])
+            found = curvature(steps, function, stage.condition, stage.value, goal.sign)
+            signs[stage.unknown.key] = found.sign
+            if found.sign == goal.sign:
+                proof.sections.append(self._argument(function, steps, found, stages[:place]))
+                proof.assumptions += found.needs
+                proof.is_global &= self._holds_for_all(stage, found, [s.unknown for s in stages[place + 1 :]])
+            function = function if stage.settled else put(function, stage.unknown, stage.value)
+        if set(signs.values()) == {goal.sign}:
+            return proof
+        if goal.constraints or -goal.sign not in signs.values():
+            raise refusals.unproved(goal, plan)
+        raise refusals.wrong_kind(goal, signs)
+
+    def _not_stagewise(self, plan: Plan) -> Exception:
+        """A function that is flat in one unknown, whose slope there changes with another, has a saddle."""
+        goal = self.goal
+        for stage in () if goal.constraints else plan:
+            if stage.source is not stage.unknown and Steps(self.shop, [stage.source]).is_affine(
+                goal.function
+            ):
+                return refusals.flat_saddle(goal, stage)
+        return refusals.unproved(goal, plan)

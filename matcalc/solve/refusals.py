@@ -1,0 +1,88 @@
+"""Saying why there is no optimum to give."""
+
+from collections.abc import Mapping, Sequence
+
+from matcalc.errors import NoOptimumError
+from matcalc.solve.eliminate import Eliminator, Plan, Stage
+from matcalc.solve.goal import KIND, Goal
+from matcalc.solve.workshop import holds_any
+from matcalc.steps import Assumption, Working, plain
+from matcalc.terms.text import brief
+from matcalc.terms.walk import is_zero
+
+_HAND_OVER = (
+    "To optimise it numerically, hand the compiled gradient to SciPy: "
+    "fun = matcalc.objective({problem}, wrt, bind=data); scipy.optimize.minimize(fun, x0, jac=True)"
+)
+
+
+def _none(goal: Goal, why: str, single: bool = False) -> NoOptimumError:
+    under = " under the constraints" if goal.constraints else ""
+    return NoOptimumError(f"{brief(goal.problem.term)} has no {'single ' * single}{goal.kind}{under}: {why}")
+
+
+def _values(working: Working) -> str:
+    return ", ".join(f"{key} = {brief(value)}" for key, value in working.results.items())
+
+
+def wrong_kind(goal: Goal, signs: Mapping[str, int] | None = None) -> NoOptimumError:
+    """`signs` is the curvature in each unknown, where they were looked at one by one."""
+    other, keys = KIND[-goal.asked_sign], {sign: key for key, sign in (signs or {}).items()}
+    if goal.sign in keys:
+        saddle = f"a {goal.kind} in {keys[goal.sign]}, but then a {other} in {keys[-goal.sign]}"
+        return _none(goal, f"its stationary point is a saddle, {saddle}")
+    return _none(
+        goal, f"its stationary point is a {other}" + (f" in {keys[-goal.sign]}" if 0 in keys else "")
+    )
+
+
+def flat_saddle(goal: Goal, stage: Stage) -> NoOptimumError:
+    flat = f"it is linear in {stage.source.key}, with a slope that changes with {stage.unknown.key}"
+    return _none(goal, f"{flat}, so its stationary point is a saddle")
+
+
+def unproved(goal: Goal, plan: Plan) -> NoOptimumError:
+    point = ", ".join(f"{stage.unknown.key} = {brief(stage.value)}" for stage in plan)
+    return NoOptimumError(
+        f"{brief(goal.problem.term)} is stationary at {point}, but that could not be proved to be a {goal.kind}"
+    )
+
+
+def impossible(goal: Goal, working: Working, need: Assumption | None) -> NoOptimumError:
+    """No data meet the need; or, without one, the candidate is not stationary on data that meet them all."""
+    why = (
+        f"needs that {plain(need.phrase)}, which none of the data tried meet"
+        if need
+        else "is not always stationary"
+    )
+    return _none(goal, f"the candidate {_values(working)} {why}", single=True)
+
+
+def several(goal: Goal, found: Sequence[Working]) -> NoOptimumError:
+    options = " and at ".join(map(_values, found))
+    return _none(goal, f"there is one at {options}. Declare an unknown positive to choose", single=True)
+
+
+def unsolved(goal: Goal, eliminator: Eliminator) -> NoOptimumError:
+    short = eliminator.shop.simplifier
+    for source, (term, put_in) in eliminator.stuck.items():
+        if is_zero(term) and source in goal.multipliers:
+            return _none(goal, "the constraints are not independent", single=True)
+        if is_zero(term):
+            once = f" once {', '.join(map(brief, put_in))} is at its best" if put_in else ""
+            return _none(goal, f"it does not depend on {source.key}{once}", single=True)
+        if source in goal.unknowns and not holds_any(term, (*goal.unknowns, *goal.multipliers)):
+            slope = (
+                f"the gradient of {brief(goal.function)} by {source.key} is the constant {brief(short(term))}"
+            )
+            free = goal.function is goal.problem.term and source.symbol.data.kind not in ("positive", "spd")
+            side = "below" if goal.sign > 0 else "above"
+            return _none(goal, f"it is unbounded {side}, since {slope}" if free else slope)
+    shown = " and ".join(f"{brief(short(condition.term))} = 0" for condition in eliminator.stuck.values())
+    if eliminator.rootless:
+        return _none(goal, f"no value that {eliminator.rootless.key} may take solves {shown}")
+    advice = _HAND_OVER.format(problem="f" if goal.asked_sign > 0 else "minus_f")
+    return NoOptimumError(
+        f"no closed form was found for the {goal.kind} of {brief(goal.problem.term)}. "
+        f"Its stationary condition is {shown}. {advice}"
+    )
