@@ -18,7 +18,7 @@ _ONLY_OF_ARRAYS = (
 )
 _IS_CODE = re.compile(
     rf"""@|(?<![\w.\\])(?:{"|".join(_MODULES.split())})\.(?![TI]\b)[a-z]
-    |\.(?:{"|".join(_ONLY_OF_ARRAYS.split())})\(|\.(?:shape|mT)\b|\b(?:axis|keepdims?|dim)\s*=[^=]
+    |\.(?:{"|".join(_ONLY_OF_ARRAYS.split())})\(|\.(?:shape|mT)\b|[\[,]\s*None\b|\b(?:axis|keepdims?|dim)\s*=[^=]
     |^\s*(?:def|return|import)\s""",
     re.VERBOSE | re.MULTILINE,
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from matcalc.reading.scope import Scope, Text
 from matcalc.reading.sketch import CONFLICT, Sketch
@@ -11,11 +12,13 @@ Costs = tuple[float, float, float]  # of being a scalar, a vector and a matrix
 
 NOT_SCALAR = 1.5  # most problems are scalar functions
 _SENSELESS = 1.2 * CONFLICT  # worse than an error: sum(x^2) is a slip, not a function of a scalar x
+_NEVER = 10 * CONFLICT
 _VECTOR_LETTERS = ("u", "v", "w", "x", "y", "z")
 _BY_STEM: dict[str, Costs] = {
     stem: costs
     for stems, costs in {
-        " ".join(_VECTOR_LETTERS): (3, 0, 5),
+        "u v w x z": (3, 0, 5),
+        "y": (2.5, 0, 5),
         "k m n t i j l lambda lam lamda lmbda sigma rho gamma tau nu kappa eta": (0, 1.1, 5),
         "eps epsilon lr reg ell rate scale step temperature tol decay penalty const": (0, 4, 6),
         "N": (0, 6, 3),
@@ -36,31 +39,40 @@ def stem_of(name: str) -> str:
     return re.split(r"[\d_]", name.lstrip("_"), maxsplit=1)[0] or name
 
 
-def costs_of(name: str, text: Text) -> Costs:
-    stem = stem_of(name)
-    last = name.rpartition("_")[2]
-    is_capital = stem[0].isupper()
+def _by_spelling(name: str, is_code: bool) -> Costs:
+    stem, last = stem_of(name), name.rpartition("_")[2]
+    described = _BY_STEM.get(last) if len(last) > 2 and stem not in GREEK else None  # as in learning_rate
     scalar, vector, matrix = (
-        _BY_STEM.get(stem)
-        or _BY_STEM.get(last * (len(last) > 2 and stem not in GREEK))
-        or ((6, 4, 0) if is_capital else (1, 0, 5))
+        _BY_STEM.get(stem) or described or ((6, 4, 0) if stem[0].isupper() else (1, 0, 5))
     )
-    if places := text.usage.subscripts(name):
-        scalar, vector, matrix = (
-            (0, 2, 3) if places > 1 else (3, 3, 0) if is_capital else (min(scalar, 1), vector, matrix)
-        )
-    if name in text.bold:
-        return (12, 4, 0) if is_capital else (12, 0, 5)
+    is_small_letter = stem.islower() and (len(stem) == 1 or stem in GREEK) and stem != "sigma"
+    return scalar, vector, _NEVER if is_small_letter and not is_code else matrix
+
+
+def costs_of(name: str, text: Text) -> Costs:
+    scalar, vector, matrix = _by_spelling(name, text.is_code)
+    is_capital, places = name[0].isupper(), text.usage.subscripts(name)
+    if name in text.bold and places < 2:
+        return (12, 4, 0) if is_capital else (12, 0, matrix)
+    if places:
+        return (0, 2, 3) if places > 1 else (3, 3, 0) if is_capital else (min(scalar, 1), vector, matrix)
+    if 2 in text.usage.places.get(name, ()):
+        return 6, 4, 0
     if text.bold and not is_capital:  # where vectors are set in bold, a light letter is a scalar
         return 0, max(vector, 1.4), matrix
     return scalar, vector, matrix
 
 
-def _guessed(sketch: Sketch) -> str:
-    """The undeclared name that a sketch is, give or take a sign."""
+def _unwrapped(sketch: Sketch) -> Sketch:
     while sketch.role in _WRAPPERS:
         sketch = sketch.args[0]
-    return sketch.name if sketch.role == "guess" else ""
+    return sketch
+
+
+def _guessed(sketch: Sketch) -> str:
+    """The undeclared name that a sketch is, give or take a sign."""
+    inner = _unwrapped(sketch)
+    return inner.name if inner.role == "guess" else ""
 
 
 def _is_data_product(sketch: Sketch) -> bool:
@@ -88,8 +100,8 @@ def _of_sum(sketch: Sketch) -> Iterator[float]:
         )
         if is_intercept and (arg.role != "neg" or len(sketch.args) > 2):
             yield 0 if arg.is_scalar else 3
-        elif arg.is_scalar:
-            yield 1.2 if name else 0 if arg.is_plain else 2
+        elif arg.is_scalar and _unwrapped(arg).role != "constant":
+            yield 1.2 if arg.is_plain else 2
 
 
 def _of_product(sketch: Sketch) -> Iterator[float]:
@@ -101,6 +113,12 @@ def _of_product(sketch: Sketch) -> Iterator[float]:
             yield _SENSELESS  # x*y of two vectors is a slip for x.*y
     if len(arrays) == 1 and _guessed(arrays[0]) and not all(a.is_plain for a in sketch.args if a.is_scalar):
         yield 1.4  # a*x'*x has a coefficient
+    for before, after in pairwise(sketch.args):  # a scalar is written in front
+        if after.is_scalar and after.role != "reciprocal" and not before.is_scalar:
+            if before.is_matrix and after.role == "guess" and before.role != "constant":
+                yield 4.5
+            elif before.role == "guess" and after.is_plain:
+                yield 1.4
 
 
 def oddness(sketch: Sketch, scope: Scope) -> float:

@@ -26,16 +26,18 @@ def _factors(product: Sketch) -> list[Sketch]:
     return sketches([product], lambda part: part.role in _SCALING)
 
 
-def _reduced(scope: Scope, factor: Sketch) -> Iterator[Size]:
-    """The sizes that a factor adds over."""
+def _averaged(scope: Scope, name: str, factor: Sketch) -> Iterator[Size]:
+    """The sizes that a factor adds over, if `name` may count them: the m of norm(p)^2/m is a mass."""
     while factor.role in ("mpow", "power", "named", "same"):
         factor = factor.args[0]
     if factor.role == "sum":
         yield from (index.extent for index in scope.sums if index.sketch is factor.args[1])
-    elif factor.role in ("total", "norm") and not factor.args[0].is_matrix:
-        yield factor.args[0].length
-    elif factor.role == "inner":
-        yield from (arg.length for arg in factor.args[-1:] if not arg.is_scalar)
+    elif factor.role in ("total", "norm", "inner") and not factor.args[-1].is_matrix:
+        length = find(factor.args[-1].length)
+        matrices = [sketch for sketch in scope.symbols.values() if sketch.is_matrix]
+        is_rows = any(find(a.rows) is length and find(a.columns) is not length for a in matrices)
+        if name in ("N", "n") or (name == "m" and is_rows):
+            yield length
 
 
 def _evident_size(reading: Reading, name: str) -> Open | None:
@@ -45,18 +47,14 @@ def _evident_size(reading: Reading, name: str) -> Open | None:
     products = [f for p in sketches([reading.result]) if p.role == "mul" and own in (f := _factors(p))]
     ranges = _opens(index.extent for index in scope.sums)
     if name in _COUNTS:
-        averaged = [f for f in products if any(p.role == "reciprocal" and own in _factors(p) for p in f)]
-        sizes = _opens(size for factors in averaged for factor in factors for size in _reduced(scope, factor))
-        if name == "m" and not any(part.role in ("sum", "total", "norm") for f in averaged for part in f):
-            sizes = []
+        means = [f for f in products if any(p.role == "reciprocal" and own in _factors(p) for p in f)]
+        sizes = _opens(size for f in means for factor in f for size in _averaged(scope, name, factor))
         if len(sizes) == 1:
             return sizes[0]
-    if not any(factor.role in ("log", "logdet") for factors in products for factor in factors):
-        return None
-    if name in ("N", "n", "m", "T") and len(ranges) == 1:
+    logarithms = [factor for f in products for factor in f if factor.role in ("log", "logdet")]
+    if logarithms and name in ("N", "n", "m") and len(ranges) == 1:
         return ranges[0]
     lengths = [size for size in _opens(scope.opens) if size not in ranges and not size.may_be_one]
-    logarithms = [factor for factors in products for factor in factors if factor.role == "log"]
     is_gaussian = any(part.term is PI for part in sketches(logarithms))
     return lengths[0] if name in _LENGTHS and len(lengths) == 1 and is_gaussian else None
 
@@ -100,7 +98,8 @@ def name_sizes(reading: Reading) -> list[Term]:
         if find(rows) is not find(columns):
             choose([rows], "N")
             choose([columns], "d")
-    choose([size for guess in guesses.values() for size in guess.shape[::-1]], "")
+    matrices_first = sorted(guesses.values(), key=lambda guess: guess.rank < 2)
+    choose([size for guess in matrices_first for size in guess.shape[::-1]], "")
     choose([size for size in scope.opens if not size.may_be_one], "")
     for size in _opens(scope.opens):  # of an index that subscripts nothing
         size.link = build.dimension(fresh(_USUAL, set(taken)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matcalc.reading.reach import PARTIAL_SUM
 from matcalc.reading.scope import Index, Scope
-from matcalc.reading.sizes import Size, find, size_term, times
+from matcalc.reading.sizes import Open, Size, find, size_term, times
 from matcalc.reading.sketch import CONFLICT, FLAT, Sketch, known, like, refused, total
 from matcalc.reading.syntax import Misread, Node, nodes, unbracketed
 from matcalc.terms import build
@@ -54,10 +54,12 @@ def unit_column(scope: Scope, node: Node) -> Sketch:
 
 def _entry(scope: Scope, owner: Sketch, indices: Sequence[Index]) -> Sketch:
     args = (owner, *(index.sketch for index in indices))
-    if len(indices) > 1:
-        return _picked(scope, Sketch("entry", build.entry, args), indices, (owner.rows, owner.columns))
-    if not owner.is_matrix:
-        return _picked(scope, Sketch("entry", build.entry, args), indices, (owner.length,))
+    if len(indices) > 1 or not owner.is_matrix:
+        entry = Sketch("entry", build.entry, args)
+        entry.is_plain = owner.role == "guess"
+        return _picked(
+            scope, entry, indices, (owner.rows, owner.columns) if len(indices) > 1 else (owner.length,)
+        )
     row = _picked(scope, Sketch("entry", build.entry, args, ONE, owner.columns), indices, (owner.rows,))
     row.flat = FLAT if scope.text.is_code else 0
     return row
@@ -132,6 +134,15 @@ def whole_name(scope: Scope, node: Node) -> Sketch:
 
 
 def summed(scope: Scope, body: Node, name: str, start: int | None, count: Node | None) -> Sketch:
+    """A sum hides an outer index of its name, so it is read once however often its definition is."""
+    outer = [(other, index.sketch) for other, index in scope.bound.items() if other != name]
+    key = (body, name, *outer, *scope.arguments.values())
+    if key not in scope.done:
+        scope.done[key] = _new_sum(scope, body, name, start, count)
+    return scope.done[key]
+
+
+def _new_sum(scope: Scope, body: Node, name: str, start: int | None, count: Node | None) -> Sketch:
     if count and any(part.op == "name" and part.value in scope.bound for part in nodes(count)):
         if not all(part.value in scope.text.symbols for part in nodes(count) if part.op == "name"):
             raise Misread(PARTIAL_SUM, count.at)
@@ -143,7 +154,7 @@ def summed(scope: Scope, body: Node, name: str, start: int | None, count: Node |
         scope.tied(index.sketch, index.extent, scope.size(count))
     with scope.binding({name: index}):
         sketch = like("sum", build.summation, scope.of(body), index.sketch)
-    if not count and find(index.extent) is index.extent and index.extent.may_be_one:  # type: ignore[union-attr]
+    if isinstance(extent := find(index.extent), Open) and extent.may_be_one:
         message = f"the range of {name} is not known, since it subscripts nothing: write sum(..., {name}, N)"
         return refused(Misread(message, body.at), sketch, weight=0)
     return sketch

@@ -13,7 +13,9 @@ from matcalc.terms.core import Shape
 _BUDGET = 60_000  # sketches, over all the readings that are tried
 _PATIENCE = 3, 40  # readings that are followed without gain: if the best one conforms, and if it does not
 _SUSPECTS = 12
+_ALWAYS_SCALAR = ("tr", "det", "logdet", "total", "norm")
 _OFF_HINT = 8.0
+_EACH = 0.001
 
 Ranks = frozenset[tuple[str, int]]  # of the names that depart from their spelling
 
@@ -51,6 +53,11 @@ class _Search:
     def usual(self, name: str) -> int:
         return self.costs(name).index(min(self.costs(name)))
 
+    def departure(self, ranks: Ranks) -> float:
+        """From the spelling. Names of one stem, such as a1 and a2, depart together at the price of one."""
+        stems = {(stem_of(n), rank): self.costs(n)[rank] - min(self.costs(n)) for n, rank in sorted(ranks)}
+        return sum(stems.values()) + _EACH * (len(ranks) - len(stems))
+
     def fits(self, result: Sketch) -> bool:
         return bool(self.hint) and all(map(may_equal, (result.rows, result.columns), self.hint or ()))
 
@@ -87,7 +94,7 @@ class _Search:
         guesses = reading.scope.guesses
         suspects: dict[str, None] = {}
         for _, flawed in flaws[: 2 * _SUSPECTS]:
-            near = sketches([flawed], lambda part: part is flawed or part.role not in _ALWAYS_SCALAR)  # noqa: B023
+            near = sketches([flawed, *flawed.args], lambda part: part.role not in _ALWAYS_SCALAR)
             self.work += len(near) // 4
             names = [part.name for part in near if part.role == "guess"]
             suspects |= dict.fromkeys(names[:_SUSPECTS])
@@ -134,9 +141,6 @@ class _Search:
                 if score < least - 1e-9:
                     best, least, idle = other, score, 0
         return best
-
-
-_ALWAYS_SCALAR = ("tr", "det", "logdet", "total", "norm")
 
 
 def likeliest(text: Text, rules: Mapping[str, Rule], hint: Shape | None) -> Reading:

@@ -31,12 +31,12 @@ class Token:
 END = Token("$END", "", 0, 0)
 ENDS_OPERAND = frozenset(["WORD", "NAME", "NUMBER", "CLOSE", "POSTFIX"])
 
-_LETTERS = "A-Za-zÀ-ÖØ-öø-ŶŸ-ɏЀ-ӿ一-鿿"
+_LETTERS = "A-Za-zÀ-ÖØ-öø-ŶŸ-ɏЀ-ӿ"
 _SUPERSCRIPTS = "⁰¹²³⁴-⁾ⁱⁿʰʲʳʷʸˡˢˣᴬ-ᵡᶜᶠᶻ"
 _SUBSCRIPTS = "₀-₎ₐ-ₜᵢ-ᵪⱼ"
 _TOKEN = re.compile(
     rf"""[\s~&$\u200b-\u200d\u2060\u2061\ufeff]*(?:
-    (?P<word>(?:[{_LETTERS}]|(?<![\w)\]}}|‖∥∑'’])_(?=[A-Za-z]))[{_LETTERS}0-9_]*(?<!_)(?:_+(?![\w{{(\\]))?)
+    (?P<word>(?:[{_LETTERS}]|(?<![^\s(\[,;=*/^+-])_+(?=[A-Za-z]))[{_LETTERS}0-9_]*(?<!_)(?:_+(?![\w{{(\\]))?)
     |(?P<number>(?:[0-9]+(?:\.[0-9]+)?|(?<![\w)\]}}])\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?:\.(?=\s*[-+)]\s|\)))?)
     |(?P<pinv>\^\s*(?:\+(?![\w(.])|\{{\s*\+\s*\}})|⁺(?![{_SUPERSCRIPTS}]))
     |(?P<star>\^\s*(?:\*|\\star|\\ast|\{{\s*(?:\*|\\star|\\ast)\s*\}}))
@@ -197,6 +197,8 @@ class _Lexer:
             return None
         elif value == "⊤" and last.type in ENDS_OPERAND:
             self.emit("POWER", "^", at, at)
+        elif value == "*" and last.type == "UNDER":
+            kind = "OPTION"
         elif value == "'" and (last.type == "POWER" or last.is_a("OPEN", "{")):
             kind, value = "NAME", "⊤"
         elif (

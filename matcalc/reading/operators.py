@@ -75,7 +75,21 @@ def _run_factors(scope: Scope, node: Node) -> list[Sketch]:
     return [scope.of(factor) for factor in node.args]
 
 
+def _entry_by_entry(node: Node, variable: str, operand: Node) -> Node:
+    if node.is_a("name", variable):
+        return operand
+    args = [_entry_by_entry(arg, variable, operand) for arg in node.args]
+    if node.op == "product":
+        return node.made(
+            "product", *args, value=tuple({"*": ".*", "/": "./"}.get(sign, sign) for sign in node.value)
+        )
+    return node.made(".^" if node.op == "^" else node.op, *args, value=node.value)
+
+
 def run(scope: Scope, node: Node) -> Sketch:
+    first = node.args[0]
+    if first.is_a("call", "Lambda") and len(first.args) == len(node.args) == 2:  # SymPy's Lambda(_d, ...).(A)
+        return scope.of(_entry_by_entry(first.args[1], first.args[0].value, node.args[1]))
     return reduce(scope.times, _run_factors(scope, node))
 
 
@@ -255,7 +269,8 @@ def raised_letter(scope: Scope, node: Node) -> Sketch:
     letter, is_inverse, is_bracketed = node.value
     exponent = node.made("name", value=letter)
     as_power = node.made("^", node.args[0], node.made("neg", exponent) if is_inverse else exponent)
-    is_number = letter != "⊤" and scope.is_known(letter) and scope.name(exponent).is_scalar
+    meaning = scope.name(exponent) if scope.is_known(letter) else None
+    is_number = bool(meaning and meaning.is_scalar and not scope.family(meaning))
     if letter == "t" and not scope.is_known(letter):
         is_number = letter in scope.text.usage.names or scope.is_euler(node.args[0])
     if is_number and (is_bracketed or letter == "t" or scope.is_euler(node.args[0])):

@@ -118,7 +118,7 @@ class _Tree:
         if not (base.is_a("call", "norm") or base.op == "bars"):
             raise Misread("unexpected subscript", below.at)
         order = below.args[0]
-        if len(below.args) > 1 or which in ("F", "Fro", "fro"):
+        if len(below.args) > 1 or which in ("F", "Fro", "fro", "op", ":"):
             order = below.made("option", value=which)
         return Node("call", "norm", (base.args[0], order), base.at, below.end)
 

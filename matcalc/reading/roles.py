@@ -48,7 +48,7 @@ def _before_bracket(tokens: list[Token], place: int, names: Vocabulary) -> Token
     """A name that is no function of the notation, before an opening bracket."""
     token = tokens[place]
     name = token.value
-    if name in names.functions:
+    if name in names.functions or (name == "Lambda" and tokens[place + 2].value.startswith("_")):
         return token.made("CALL", name)
     inside = _inside(tokens, place + 1)
     is_colon = any(t.type == "COLON" for t in inside)

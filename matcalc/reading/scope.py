@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from matcalc.limits import spend
-from matcalc.reading.sizes import Size, size_term
+from matcalc.reading.sizes import Open, Size, find, size_term
 from matcalc.reading.sketch import FLAT, Algebra, Sketch, known, like, measure
 from matcalc.reading.spellings import FUNCTION_NAMES
 from matcalc.reading.syntax import Misread, Node, Statement, nodes, unbracketed
@@ -16,7 +16,7 @@ from matcalc.terms import build
 from matcalc.terms.core import ONE, PI, Kind, Term
 from matcalc.terms.walk import free_indices, fresh
 
-_EXPANSION_WORK = 10
+_EXPANSION_WORK = 5  # for each character of a definition that is read again
 
 
 @dataclass
@@ -101,7 +101,7 @@ class Scope(Algebra):
         self.used: set[int] = set()  # the statements that have been read
         self.symbols: dict[str, Sketch] = {}  # those in use
         self.named: dict[int, Sketch] = {}  # each definition, as it was first used
-        self._expanded: dict[tuple[object, ...], Sketch] = {}
+        self.done: dict[tuple[object, ...], Sketch] = {}  # definitions and sums, by what they depend on
 
     def of(self, node: Node) -> Sketch:
         return self._rules[node.op](self, node)
@@ -186,12 +186,13 @@ class Scope(Algebra):
     def expanded(self, place: int, arguments: Sequence[Sketch] = ()) -> Sketch:
         """The body of a definition, under the indices of the sums around its use."""
         statement = self.text.statements[place]
+        is_again = place in self.used
         self.used.add(place)
         mentioned = self.text.mentions(place) if self.bound else ()
         indices = {name: index for name, index in self.bound.items() if name in mentioned}
         key = (place, *arguments, *[(name, index.sketch) for name, index in indices.items()])
-        if key not in self._expanded:
-            spend(_EXPANSION_WORK + (statement.body.end - statement.body.at) // 4)
+        if key not in self.done:
+            spend(is_again * _EXPANSION_WORK * (statement.body.end - statement.body.at))
             outer = self.place, self.bound, self.arguments
             self.place, self.bound = place, indices
             self.arguments = dict(zip(statement.parameters, arguments, strict=False))
@@ -199,14 +200,14 @@ class Scope(Algebra):
             self.place, self.bound, self.arguments = outer
             if not arguments and all(index.sketch.name == name for name, index in indices.items()):
                 sketch = self._named(statement.name or "", place, sketch)
-            self._expanded[key] = sketch
-        return self._expanded[key]
+            self.done[key] = sketch
+        return self.done[key]
 
     def _named(self, name: str, place: int, body: Sketch) -> Sketch:
         if body.extent is not None:
             sketch = measure(body.extent)
-            if not isinstance(body.extent, Term | tuple):
-                body.extent.hint = body.extent.hint or name
+            if isinstance(size := find(body.extent), Open):
+                size.hint = size.hint or name
         else:
             sketch = like("named", lambda term: build.named(self._label(name, place), term), body)
         self.named.setdefault(place, sketch)

@@ -11,7 +11,14 @@ from matcalc.reading.parser import parse
 from matcalc.reading.roles import assign_roles
 from matcalc.reading.spellings import FONTS, FUNCTION_NAMES, GREEK, LAYOUT, SIGNS
 from matcalc.reading.syntax import Misread, Statement, nodes
-from matcalc.reading.words import Vocabulary, split_words, subscripts
+from matcalc.reading.words import (
+    INDEX_LETTERS,
+    Vocabulary,
+    split_words,
+    subscript_letters,
+    subscripts,
+    whole_sum_signs,
+)
 from matcalc.terms.core import Term
 from matcalc.terms.walk import free_indices
 
@@ -20,7 +27,7 @@ Span = tuple[int, int]
 _COMMENT = re.compile(
     r'(?<!\\)#.*|(?:^|(?<=;))[ \t]*%.*|(?<=\s)%+ *[A-Za-z]{3}.*|"""[\s\S]*?"""|^```.*', re.MULTILINE
 )
-_BOUNDARY = re.compile(r"\\begin\b|\\end\b|\\[\[\]()]|\\.|\$\$?|[(\[{)\]};\n]", re.DOTALL)
+_BOUNDARY = re.compile(r"\\begin\b|\\end\b|\\[\[\]()]|\\.|\$\$?|[(\[{)\]};]|\n\s*", re.DOTALL)
 _GOES_ON = re.compile(r"(?:[-+*/^=@,·⋅×−⊙⊗]|\\cdot|\\times|\.\.\.)\s*\Z")
 _CARRIES_ON = re.compile(r"\s*(?:[+*/@·⋅×⊙⊗]|\.[*/]|\\cdot\b|\\times\b|where\s)")
 _MINUS = re.compile(r"\s*[-−–]")
@@ -40,7 +47,7 @@ def spans(text: str) -> list[Span]:
     found: list[Span] = []
     start, depth, in_dollars = 0, 0, False
     for mark in [*_BOUNDARY.finditer(text), None]:
-        sign, end = (mark[0], mark.start()) if mark else (";", len(text))
+        sign, end = (mark[0].strip() or "\n", mark.start()) if mark else (";", len(text))
         if sign[0] == "$":
             in_dollars = not in_dollars
         elif sign in ("(", "[", "{", "\\[", "\\(", "\\{", "\\begin"):
@@ -53,7 +60,7 @@ def spans(text: str) -> list[Span]:
                 continue
             if written.strip():
                 found.append((start, end))
-            start = end + 1
+            start = mark.end() if mark else end
     return found
 
 
@@ -197,37 +204,36 @@ class _Head(NamedTuple):
     parameters: tuple[str, ...] = ()
 
 
-def _head(tokens: list[Token], names: Vocabulary, is_last: bool) -> _Head | None:
+_NAMING = re.compile(r" ([^\W\d]\w*?)(?:_([a-z])| _((?: [\w,]+)+))?(?: \[([\w ,]+)\))?(?: \((.*)\))?")
+_DIFFERENTIAL = re.compile(r" d \w+| frac d ?\w+ d ?\w+| d ?\w+ / d ?\w+")
+
+
+def _is_label(head: list[Token], spelled: str, names: Vocabulary) -> bool:
+    """A left side such as ∂f/∂x, dL or log p(x | θ), which only says what the expression is."""
+    if any(token.is_a("OTHER", "∂") for token in head[:4]) or _DIFFERENTIAL.fullmatch(spelled):
+        return True
+    logarithm = re.match(r" (?:log|ln) ([^\W\d]\w*) [(_]", spelled)
+    return bool(logarithm and logarithm[1] not in names.known and logarithm[1] not in FUNCTION_NAMES)
+
+
+def _head(written: _Written, names: Vocabulary) -> _Head | None:
     """What stands before an =, if it names the expression after it."""
-    first = tokens[0]
-    if is_last and any(token.is_a("OTHER", "∂") for token in tokens[:4]):
+    shown = [token for token in written.head if token.value != "{"]
+    spelled = "".join(")" if token.type == "CLOSE" else f" {token.value}" for token in shown)
+    if not written.head or _is_label(written.head, spelled, names):
         return _Head(None)
-    if is_last and len(tokens) > 2 and first.value in ("log", "ln") and tokens[2].type in ("OPEN", "UNDER"):
-        if tokens[1].type in ("WORD", "NAME") and tokens[1].value not in {*names.known, *FUNCTION_NAMES}:
-            return _Head(None)
-    spelled = "".join(f" {t.value}" if t.type != "CLOSE" else ")" * (t.value != "{") for t in tokens).replace(
-        " {", ""
-    )
-    if is_last and re.fullmatch(r" (frac )?d ?\w+( / d ?\w+| d ?\w+)?", spelled) and (len(tokens) > 1):
-        return _Head(None)
-    found = re.fullmatch(r" ([^\W\d]\w*)(?: _((?: [\w,]+)+))?(?: \[([\w ,]+)\))?(?: \((.*)\))?", spelled)
-    if not found or (found[4] is not None and first.value in FUNCTION_NAMES):
+    found = _NAMING.fullmatch(spelled)
+    if not found or (found[5] is not None and (found[1] in FUNCTION_NAMES or found[1] in names.ranks)):
         return None
-    name, label, indices = found[1], [], re.findall(r"\w+", found[3] or "")
-    if (
-        not found[2]
-        and names.latex | bool(names.indices)
-        and re.fullmatch(r".+_[a-z]", name)
-        and name[-1] in names.indices
-    ):
-        name, indices = name[:-2], [name[-1]]
-    for part in re.findall(r"\w+", found[2] or ""):
-        if set(part) <= names.indices | set("ij"):
+    label, indices = "", re.findall(r"\w+", found[4] or "")
+    for part in re.findall(r"\w+", found[2] or found[3] or ""):
+        if names.indices and set(part) <= subscript_letters(written.body) & (names.indices | INDEX_LETTERS):
             indices += part
         else:
-            label.append(part)
-    name = "_".join([name, "".join(label)]) if label else name
-    return _Head(names.find(name) or name, tuple(indices), tuple(re.findall(r"\w+", found[4] or "")))
+            label += part
+    names.indices.update(indices)
+    name = f"{found[1]}_{label}" if label else found[1]
+    return _Head(names.find(name) or name, tuple(indices), tuple(re.findall(r"\w+", found[5] or "")))
 
 
 def _is_equation(head: _Head, tokens: list[Token], names: Vocabulary) -> bool:
@@ -284,13 +290,15 @@ def mathematics(
     clauses = [clause for clause in clauses if not _declare_members(clause, symbols, names)]
     names = names if count == len(symbols) else _vocabulary(latex, symbols, definitions)
     names.indices.update(free)
+    if latex or not text.isascii():
+        clauses = [whole_sum_signs(clause, names.known) for clause in clauses]
     parts = [_split_head(clause) for clause in clauses]
     for part in parts:
         names.notice(part.body)
     heads = []
     for place, (head, body) in enumerate(parts):
         is_last = place + 1 == len(parts)
-        named = _head(head, names, is_last) if head else _Head(None)
+        named = _head(parts[place], names)
         if is_last and (named is None or (is_further and _is_equation(named, head, names))):
             named, parts[place] = _Head(None), _Written([], clauses[place])
             names.notice(head)

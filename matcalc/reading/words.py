@@ -1,9 +1,10 @@
 """Words to names: which letters run together are a product, and which subscripts are part of a name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
 from matcalc.reading.lexer import END, Token, after_argument
 from matcalc.reading.spellings import FUNCTION_NAMES, GREEK, SHORT_GREEK
@@ -12,8 +13,12 @@ from matcalc.reading.syntax import Misread
 INDEX_LETTERS = frozenset("ijklmntcs")
 _CUSTOMARY = frozenset(["lr", *(name for names in SHORT_GREEK.values() for name in names)])
 _RUN_TOGETHER = re.compile(rf"[A-Z]{{2,}}[a-z]?|[a-z]?[A-Z]+[a-z]|[a-z][A-Z]+|[A-Z]+(?:{'|'.join(GREEK)})")
-_LONGEST_RUN = 24
+_LONGEST_RUN = 40  # of names run together; a longer word is one name
 _SIZED = {"I": "eye", "1": "ones", "0": "zeros"}
+
+
+def _squeezed(name: str) -> str:
+    return name[:1] + name[1:].replace("_", "")
 
 
 @dataclass
@@ -33,19 +38,20 @@ class Vocabulary:
 
     @cached_property
     def _loosely(self) -> dict[str, str]:
-        found = {name.replace("_", ""): name for name in sorted(self.known)}
+        found = {_squeezed(name): name for name in sorted(self.known - GREEK)}  # x_i is not xi
         short = {greek: name for greek, names in SHORT_GREEK.items() for name in names if name in self.known}
         return short | found
 
     def find(self, name: str) -> str | None:
         """The known name that is spelled so, give or take underscores."""
-        return name if name in self.known else self._loosely.get(name.replace("_", ""))
+        return name if name in self.known else self._loosely.get(_squeezed(name))
 
     def define(self, name: str, has_indices: bool, parameters: tuple[str, ...]) -> None:
         self.known.add(name)
         self.ranks.pop(name, None)
         self.alone.update(parameters)
-        self.__dict__.pop("_loosely", None)
+        if name not in GREEK:
+            self._loosely[_squeezed(name)] = name
         if has_indices:
             self.families.add(name)
         if parameters:
@@ -59,7 +65,7 @@ class Vocabulary:
             before, after = tokens[place - 1] if place else END, (tokens[place + 1 : place + 2] or [END])[0]
             if token.value.startswith("sum_"):
                 self.indices.update(token.value[4:])
-            elif token.value in ("∑", "sum") and not (token.value == "sum" and after.type == "OPEN"):
+            elif token.value in ("∑", "sum") and after.type in ("UNDER", "POWER"):
                 self.indices.update(_summed(tokens, place))
             elif len(token.value) == 1 or token.value in GREEK:
                 if before.type == "COMMA" or before.is_a("OPEN", "[") or before.is_a("WORD", "for"):
@@ -76,19 +82,59 @@ def _below(tokens: list[Token], place: int) -> list[Token]:
     return argument[1:-1] if len(argument) > 1 and argument[0].type == "OPEN" else argument
 
 
-def _summed(tokens: list[Token], place: int) -> list[str]:
-    """The indices of the sum sign at `place`: those below it, or else the first subscript after it."""
-    for at in range(place + 1, min(len(tokens), place + 50)):
-        if tokens[at].type == "UNDER":
-            inside = _below(tokens, at)
-            limit = next((k for k, token in enumerate(inside) if token.type == "RELATION"), len(inside))
-            words = [token.value for token in inside[:limit] if token.type in ("WORD", "NAME")]
-            if len(inside) == 1 and tokens[at + 1].type != "OPEN":
-                return [words[0][0]] if words and words[0] not in GREEK else words
-            return [name for word in words for name in ([word] if word in GREEK else word)]
+def subscript_letters(tokens: list[Token]) -> set[str]:
+    lowered = [
+        t.value for at, token in enumerate(tokens) if token.type == "UNDER" for t in _below(tokens, at)
+    ]
+    tails = [tail for token in tokens if token.type == "WORD" for tail in token.value.split("_")[1:]]
+    return set("".join(lowered + tails))
+
+
+def _first_subscript(tokens: list[Token], start: int) -> str:
+    for at in range(start, min(len(tokens), start + 50)):
         if tail := re.search(r"._([a-z]{1,2})$", tokens[at].value):
-            return list(tail[1])
-    return []
+            return tail[1]
+        if tokens[at].type == "UNDER" and tokens[at - 1].value != "‖":
+            return "".join(token.value for token in _below(tokens, at) if token.type == "WORD")[:2]
+    return ""
+
+
+def whole_sum_signs(tokens: list[Token], known: Container[str]) -> list[Token]:
+    """With ∑ for a Σ that stands for it, and below a bare ∑ the first subscript after it."""
+    done: list[Token] = []
+    is_free = "Sigma" not in known and not any(token.value == "∑" for token in tokens)
+    for place, token in enumerate(tokens):
+        is_lowered = tokens[place + 1 : place + 2] and tokens[place + 1].type == "UNDER"
+        if token.is_a("NAME", "Sigma") and is_lowered:
+            below = "".join(t.value for t in _below(tokens, place + 1))
+            after = after_argument(tokens, place + 2)
+            is_inside_form = any(t.value in ("⊤", "T", "'") for t in done[-2:])
+            is_followed = after < len(tokens) and tokens[after].type in ("WORD", "NAME", "OPEN", "BAR")
+            is_sum = below in ("i", "j") and is_followed and below in _first_subscript(tokens, after)
+            token = (
+                token.made("NAME", "∑")
+                if "=" in below or (is_sum and is_free and not is_inside_form)
+                else token
+            )
+        done.append(token)
+        if token.is_a("NAME", "∑") and not is_lowered and (letters := _first_subscript(tokens, place + 1)):
+            if set(letters) <= INDEX_LETTERS and tokens[place + 1].type != "POWER":
+                done += [
+                    token.made("UNDER", "_"),
+                    *_bracketed(token, [token.made("WORD", letters)], token.end, "OPEN", "{"),
+                ]
+    return done
+
+
+def _summed(tokens: list[Token], place: int) -> list[str]:
+    """The indices below the sum sign at `place`."""
+    under = place + 1 if tokens[place + 1].type == "UNDER" else after_argument(tokens, place + 2)
+    if under + 1 >= len(tokens) or tokens[under].type != "UNDER":
+        return []
+    inside = takewhile(lambda token: token.type != "RELATION", _below(tokens, under))
+    words = [token.value for token in inside if token.type in ("WORD", "NAME")]
+    letters = [name for word in words for name in ([word] if word in GREEK else word)]
+    return letters if tokens[under + 1].type == "OPEN" else letters[:1]
 
 
 # Splitting words
@@ -98,7 +144,7 @@ def _pieces(word: str, names: Vocabulary, any_letter: bool) -> list[str] | None:
     """The fewest names that spell a word, where a function may stand before its argument."""
     best: dict[int, list[str]] = {len(word): []}
     for start in reversed(range(len(word))):
-        for stop in reversed(range(start + 1, min(len(word), start + _LONGEST_RUN) + 1)):
+        for stop in reversed(range(start + 1, len(word) + 1)):
             piece = word[start:stop]
             is_name = piece in names.known or piece in names.alone or piece in GREEK or piece == "I"
             is_function = piece in FUNCTION_NAMES or (piece == "d" and start == 0)
@@ -172,7 +218,7 @@ def split_words(tokens: list[Token], names: Vocabulary) -> list[Token]:
             done.append(token.made("RELATION", word))
         elif before.type == "UNDER" and token.font not in ("upright", "word") and _runs_on(token, names):
             waiting.extend(list(_laid_out(token, [word[0], word[1:]], "WORD"))[::-1])
-        elif below or before.type == "UNDER" or word in names.known or len(word) == 1:
+        elif below or before.type == "UNDER" or word in names.known or not 1 < len(word) <= _LONGEST_RUN:
             done.append(token.made("NAME", word))
         elif (
             word in FUNCTION_NAMES
@@ -180,7 +226,7 @@ def split_words(tokens: list[Token], names: Vocabulary) -> list[Token]:
             or (after.is_a("RELATION", "=") and before.type == "COMMA")
         ):
             done.append(token.made("NAME", word))
-        elif found := names.find(word):
+        elif word[-2] != "_" and (found := names.find(word)):
             done.append(token.made("NAME", found))
         else:
             parts = _underscored(token, names) if "_" in word else _product(token, names, before, after)
@@ -190,7 +236,7 @@ def split_words(tokens: list[Token], names: Vocabulary) -> list[Token]:
 
 def _runs_on(token: Token, names: Vocabulary) -> bool:
     """Whether only the first letter of a word is the subscript, as in \\sum_ix_i."""
-    return names.latex and len(token.value) > 1 and not re.fullmatch("[ijkl]{2}", token.value)
+    return names.latex and 1 < len(token.value) <= _LONGEST_RUN and not re.fullmatch("[ijkl]{2}", token.value)
 
 
 # Subscripts
@@ -295,7 +341,7 @@ def subscripts(tokens: list[Token], names: Vocabulary) -> list[Token]:
         if not inside or owner.type not in ("NAME", "NUMBER", "CLOSE"):
             raise Misread("unexpected _", token.at)
         end = tokens[place - 1].end
-        if owner.is_a("NAME", "sum") or (owner.is_a("NAME", "Sigma") and any(t.value == "=" for t in inside)):
+        if owner.is_a("NAME", "sum"):
             owner.value = "∑"
         is_function = owner.value == "∑" or (owner.value in FUNCTION_NAMES and owner.value not in names.known)
         if is_function or owner.is_a("CLOSE", "‖", "|", "⟨"):
