@@ -102,7 +102,7 @@ def main():
             address = re.search(r"http://\S+", server.stdout.readline())[0]
             times = page_times(address)
             print(
-                f"keystroke to drawn gradient, {len(times)} problems: median {statistics.median(times):.0f} ms, "
+                f"keystroke to drawn, {len(times)} gradients: median {statistics.median(times):.0f} ms, "
                 f"95th percentile {times[int(0.95 * len(times))]:.0f} ms, slowest {times[-1]:.0f} ms"
             )
             rng = random.Random(0)
@@ -111,7 +111,7 @@ def main():
                 start = time.perf_counter()
                 right = right_replies(address, requests)
                 print(
-                    f"{CLIENTS} clients: {right}/{REQUESTS} right replies in {time.perf_counter() - start:.1f} s; "
+                    f"{CLIENTS} clients: {right}/{REQUESTS} right in {time.perf_counter() - start:.1f} s; "
                     f"server and workers hold {megabytes(server):.0f} MB"
                 )
         finally:

@@ -6,9 +6,18 @@
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from matcalc.errors import LimitError, MatcalcError, NoOptimumError, NotationError, ShapeError
+
+if TYPE_CHECKING:
+    from matcalc.api.checks import *  # noqa: F403
+    from matcalc.api.code import *  # noqa: F403
+    from matcalc.api.derivation import *  # noqa: F403
+    from matcalc.api.derive import *  # noqa: F403
+    from matcalc.api.display import *  # noqa: F403
+    from matcalc.api.lookup import *  # noqa: F403
+    from matcalc.api.verify import *  # noqa: F403
 
 # The subpackage of this name would hide the function, were it first imported later.
 import_module("matcalc.simplify")

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from matcalc.api.derivation import Derivation
 from matcalc.api.inputs import Given
 from matcalc.api.lookup import Reading
 from matcalc.api.shown import Shown
@@ -52,6 +53,8 @@ def render(x: Any, format: str = "text", *, backend: str = "numpy", **style: Any
         if format == "python":
             from matcalc.api.code import source
 
+            if isinstance(x, Shown) and not isinstance(x, (Derivation, Reading)):
+                raise MatcalcError("only a derivation or an expression can be written as Python code")
             return source(x.subject if isinstance(x, Reading) else x, backend=backend)
         return (x if isinstance(x, Shown) else Reading(Given(x, exact=True).problem)).render(format, **style)
 

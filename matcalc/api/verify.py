@@ -12,7 +12,8 @@ from matcalc.compiling.signature import Signature
 from matcalc.errors import MatcalcError
 from matcalc.limits import guarded
 from matcalc.numeric.evaluate import Array, Point
-from matcalc.numeric.verify import TOLERANCE, Values, relative_error
+from matcalc.numeric.optima import Values
+from matcalc.numeric.verify import TOLERANCE, relative_error
 from matcalc.steps import Task
 from matcalc.terms.core import ONE, Term
 

@@ -13,9 +13,9 @@ from matcalc.bridge import operators
 from matcalc.bridge.folding import contracted
 from matcalc.bridge.originals import Originals
 from matcalc.bridge.outward import FUNCTION_CLASSES
-from matcalc.bridge.survey import SUMS, Survey, identifier, nodes
+from matcalc.bridge.survey import SUMS, Survey, identifier
 from matcalc.bridge.symbols import Family, MatrixMember, Named, ScalarMember
-from matcalc.bridge.written import Expr
+from matcalc.bridge.written import Expr, nodes
 from matcalc.errors import MatcalcError, ShapeError
 from matcalc.terms import build
 from matcalc.terms.core import ONE, PI, SCALAR, Kind, Shape, Term, number

@@ -31,6 +31,7 @@ FUNCTION_CLASSES = {
 # Entry-wise applications compare equal only where they share their variable, in other processes too.
 ENTRY = sympy.Dummy("d", dummy_index=0)
 
+_LARGE = 5_000  # nodes, as a tree
 _PLAIN = {
     "eye": sympy.Identity,
     "ones": sympy.OneMatrix,
@@ -69,7 +70,8 @@ class Outward:
 
     def __call__(self, term: Term) -> Expr:
         if term not in self._done:
-            self._done[term] = getattr(self, f"_{term.op}", self._operator)(term)
+            expr = getattr(self, f"_{term.op}", self._operator)(term)
+            self._done[term] = written.shared(expr) if term.size > _LARGE else expr
         return self._done[term]
 
     def _operator(self, term: Term) -> Expr:

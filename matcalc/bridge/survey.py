@@ -2,14 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 
 import sympy
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from matcalc.bridge import operators
 from matcalc.bridge.symbols import Family, MatrixMember, ScalarMember
-from matcalc.bridge.written import Expr
+from matcalc.bridge.written import Expr, nodes
 from matcalc.errors import MatcalcError
 
 SUMS = (sympy.Sum, operators.MatrixSum)
@@ -35,18 +34,6 @@ def identifier(name: str) -> str:
     if not (plain.isidentifier() and re.fullmatch(r"\w+", plain)):
         raise MatcalcError(f"the symbol {name!r} needs a name made of letters, digits and underscores")
     return plain
-
-
-def nodes(*roots: Expr) -> Iterator[Expr]:
-    """Every node, a shared one once. SymPy's own walks visit it once for each use."""
-    seen: dict[int, Expr] = {}
-    stack = list(reversed(roots))
-    while stack:
-        expr = stack.pop()
-        if id(expr) not in seen and isinstance(expr, sympy.Basic):
-            seen[id(expr)] = expr
-            yield expr
-            stack.extend(reversed(expr.args))
 
 
 def _subscripts(expr: Expr) -> list[tuple[Expr, Expr, int]]:

@@ -8,19 +8,19 @@ from sympy.core.cache import cacheit
 from sympy.core.symbol import Str
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from matcalc.bridge.written import Expr
+from matcalc.bridge.written import Expr, Shared
 from matcalc.errors import ShapeError
 from matcalc.terms.core import Kind
 
 
-class ScalarNode(sympy.Expr):
+class ScalarNode(Shared, sympy.Expr):
     """The base of matcalc's scalar nodes."""
 
     is_commutative = True
     is_number = False
 
 
-class MatrixNode(sympy.MatrixExpr):
+class MatrixNode(Shared, sympy.MatrixExpr):
     """The base of matcalc's matrix nodes."""
 
     def _entry(self, i: Expr, j: Expr, **_: object) -> Expr:

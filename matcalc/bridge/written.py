@@ -6,7 +6,8 @@ hash as SymPy's do. They bear SymPy's names because it hashes and sorts by class
 rebuilds one, such as `doit` or `subs`, gives the plain class.
 """
 
-from functools import cached_property, cmp_to_key
+from collections.abc import Iterator
+from functools import cache, cached_property, cmp_to_key
 from typing import Any, ClassVar
 
 import sympy
@@ -25,13 +26,32 @@ def unevaluated(cls: Any, *args: Expr) -> Expr:
     return expr
 
 
-class _Written:
+def nodes(*roots: Expr) -> Iterator[Expr]:
+    """Every node, a shared one once. SymPy's own walks visit it once for each use."""
+    seen: dict[int, Expr] = {}
+    stack = list(reversed(roots))
+    while stack:
+        expr = stack.pop()
+        if id(expr) not in seen and isinstance(expr, sympy.Basic):
+            seen[id(expr)] = expr
+            yield expr
+            stack.extend(reversed(expr.args))
+
+
+class Shared:
+    """SymPy's printers ask every node what it has, which must not take a visit for each use of a part."""
+
+    def has(self: Expr, *patterns: Expr) -> bool:
+        return bool(self._has(nodes, *patterns))
+
+
+class _Written(Shared):
     func: ClassVar[Any]
     args: tuple[Expr, ...]
 
     @cached_property
     def _sorted(self) -> tuple[Expr, ...]:
-        return tuple(sorted(self.args, key=lambda arg: (not arg.is_Number, _CANONICAL(arg))))
+        return self.args
 
     def _hashable_content(self) -> tuple[Expr, ...]:
         return self._sorted
@@ -48,15 +68,33 @@ class _Written:
         return unevaluated, (type(self), *self.args)
 
 
-class Add(_Written, sympy.Add):
+class _Commuting(_Written):
+    @cached_property
+    def _sorted(self) -> tuple[Expr, ...]:
+        return tuple(sorted(self.args, key=lambda arg: (not arg.is_Number, _CANONICAL(arg))))
+
+
+class _WrittenSum(_Commuting):
+    def as_ordered_terms(self, order: object = None, data: bool = False) -> Any:
+        """The order in which SymPy prints them."""
+        return self._plain().as_ordered_terms(order, data) if order or data else list(self.args)
+
+    def sort_key(self, order: object = None) -> Any:
+        return self._plain().sort_key(order)
+
+    def _plain(self) -> Expr:
+        return unevaluated(self.func, *self.args)
+
+
+class Add(_WrittenSum, sympy.Add):
     func = sympy.Add
 
 
-class Mul(_Written, sympy.Mul):
+class Mul(_Commuting, sympy.Mul):
     func = sympy.Mul
 
 
-class MatAdd(_Written, sympy.MatAdd):
+class MatAdd(_WrittenSum, sympy.MatAdd):
     func = sympy.MatAdd
 
     @cached_property
@@ -67,6 +105,19 @@ class MatAdd(_Written, sympy.MatAdd):
 class Pow(_Written, sympy.Pow):
     func = sympy.Pow
 
-    @cached_property
-    def _sorted(self) -> tuple[Expr, ...]:
-        return self.args
+
+@cache
+def _stand_in(cls: Any) -> Any:
+    def reduce(self: Expr, protocol: object) -> tuple[Any, ...]:
+        return _as_shared, (cls, *self.args)
+
+    return type(cls)(cls.__name__, (_Written, cls), {"func": cls, "__reduce_ex__": reduce})
+
+
+def _as_shared(cls: Any, *args: Expr) -> Expr:
+    return unevaluated(_stand_in(cls), *args)
+
+
+def shared(expr: Expr) -> Expr:
+    """An equal node that is Shared, for an expression that would be huge as a tree."""
+    return expr if isinstance(expr, Shared) else _as_shared(type(expr), *expr.args)

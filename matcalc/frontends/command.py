@@ -1,6 +1,7 @@
 """The `matcalc` command: a subcommand for each public call."""
 
 import io
+import os
 import sys
 from typing import Any
 
@@ -26,10 +27,30 @@ from matcalc.frontends.options import (
 
 
 class Commands(click.Group):
+    """Ends every failure with one message and a status, never with a traceback."""
+
     command_class = Subcommand
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except mc.MatcalcError as error:
+            raise Refusal(str(error)) from None
+        except BrokenPipeError:  # as in `matcalc rules | head`; Python would complain again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit()
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(130)
+        except OSError as error:
+            raise Refusal(str(error)) from None
+        except Exception as error:
+            raise Refusal(f"a fault in matcalc itself: {type(error).__name__}: {error}") from None
 
     def main(self, *args: Any, **settings: Any) -> Any:
         for stream in (sys.stdout, sys.stderr):
@@ -58,7 +79,7 @@ def main(ctx: click.Context) -> None:
     if ctx.invoked_subcommand is None:
         from matcalc.frontends.prompt import converse
 
-        converse(main)
+        ctx.exit(converse(main))
 
 
 def _deriving(task: str, summary: str, *extras: Any) -> None:
@@ -167,7 +188,7 @@ def partials(
 @click.argument("words", nargs=-1)
 @stacked(output_options, rules_option)
 def rules(words: tuple[str, ...], rules: Any, **output: Any) -> None:
-    """List or search the rule book, or show one rule with its proof."""
+    """List or search the rules, or show one with its proof."""
     search = " ".join(words).strip()
     found = mc.identities(search, rules=rules)
     named = [rule for rule in found if rule.name == search or len(found) == 1]

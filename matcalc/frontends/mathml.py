@@ -37,7 +37,7 @@ def _token(element: Element) -> Tree:
             {"stretchy": str(stretches).lower(), "symmetric": "true", "lspace": "0", "rspace": "0"},
         )
     elif text == "^":
-        text = "ˆ"
+        text, attributes = "ˆ", {"stretchy": "false", "class": "hat"}
     return [tag, attributes, text]
 
 
@@ -119,7 +119,7 @@ def _pieces(row: list[Tree]) -> list[list[list[Tree]]]:
         is_sign = tree[0] == "mo" and text in _SIGNS and tree[1].get("form") != "prefix"
         if before is None or (is_sign and depth == 0):
             summands.append([[]])
-        elif sum(map(_width, summands[-1][-1])) > _FITS / 2 and (is_sign or _ends_factor(before, tree)):
+        elif is_sign or (sum(map(_width, summands[-1][-1])) > _FITS / 2 and _ends_factor(before, tree)):
             summands[-1].append([])
         summands[-1][-1].append(tree)
         depth += (text in (*_OPENING,)) - (text in (*_CLOSING,))

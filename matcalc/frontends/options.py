@@ -1,4 +1,4 @@
-"""What the subcommands share: how a problem comes in, how an answer goes out, and how a failure ends."""
+"""What the subcommands share: how a problem comes in, and how an answer goes out."""
 
 import os
 import re
@@ -27,7 +27,7 @@ class Refusal(click.ClickException):
 
 
 class Subcommand(click.Command):
-    """Takes an expression that begins with a minus for an expression, and ends without a traceback."""
+    """Takes an expression that begins with a minus for an expression, not for options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
@@ -39,24 +39,6 @@ class Subcommand(click.Command):
             guarded.append(f" {arg}" if arg.startswith("-") and not (is_value or is_option) else arg)
             is_value = not is_value and takes_value.get(arg, False)
         return super().parse_args(ctx, guarded)
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
-            raise
-        except mc.MatcalcError as error:
-            raise Refusal(str(error)) from None
-        except BrokenPipeError:  # as in `matcalc rules | head`; Python would complain again as it exits
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit()
-        except KeyboardInterrupt:
-            click.echo("interrupted", err=True)
-            ctx.exit(130)
-        except OSError as error:
-            raise Refusal(str(error)) from None
-        except Exception as error:
-            raise Refusal(f"a fault in matcalc itself: {type(error).__name__}: {error}") from None
 
 
 class Workspace:
@@ -137,7 +119,7 @@ def put_out(
         mc.save(answer, output, format=format, **style)
         return True
     format = format or ("python" if backend else "text")
-    if sys.stdout.isatty():
+    if sys.stdout and sys.stdout.isatty():
         style.update(
             columns=min(shutil.get_terminal_size().columns, _WIDEST), colour="NO_COLOR" not in os.environ
         )

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 import matcalc as mc
-from matcalc.frontends.options import Refusal
+from matcalc.frontends.options import Refusal, file_text
 from matcalc.frontends.session import RESULT, Session
 from matcalc.frontends.statements import names_in, statements
 
@@ -31,7 +31,7 @@ help [COMMAND], quit          Tab completes; Ctrl-C stops a derivation and loses
 """
 _OWN = ("help", "show", "forget", "quit", "exit")
 _PHRASES = {"wrt": "--wrt", "subject to": "--subject-to", "along": "--direction", "claim": "--claim"}
-_OPTION = re.compile(rf"(?:^|\s)(--[a-z][a-z-]+|-[foh]|{'|'.join(_PHRASES)})(?:=|\s|$)")
+_OPTION = re.compile(rf"(?:^|\s)(--[a-z][a-z-]+|-[foh]|{'|'.join(_PHRASES)})(?:=|(?=\s|$))")
 _COMMAND = re.compile(r"\s*(?:matcalc\s+)?([a-z][a-z-]*)(?:\s+(?![=:,])(.*))?", re.DOTALL)
 
 
@@ -44,7 +44,7 @@ def _unquoted(text: str) -> str:
 def arguments(command: click.Command, text: str) -> list[str]:
     """Split at the options, so that expressions need no quotes."""
     flags = {name for p in command.params if isinstance(p, click.Option) and p.is_flag for name in p.opts}
-    first, *rest = (piece.strip() for piece in _OPTION.split(re.sub(r"\s(?=-[-foh])", "  ", text)))
+    first, *rest = (piece.strip() for piece in _OPTION.split(text))
     found = [_unquoted(first)] if first else []
     for option, value in zip(rest[::2], rest[1::2], strict=True):
         found.append(_PHRASES.get(option, option))
@@ -59,14 +59,16 @@ class Conversation(Completer):
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         before = document.text_before_cursor
-        word = re.split(r"[^\w-]|(?<=[\w)'])-(?=\w*$)(?<![a-z]{2}-)", before)[-1]
-        word = word if word.startswith("--") or word == before.lstrip() else word.rpartition("-")[2]
+        word = re.split(r"[^\w-]", before)[-1]
+        if not (word.startswith("--") or word == before.lstrip() or before.split()[0] in ("rules", "help")):
+            word = word.rpartition("-")[2]  # in an expression, that is a minus
         for candidate in dict.fromkeys(self._candidates(before[: len(before) - len(word)], word)):
             if candidate.startswith(word):
                 yield Completion(candidate, -len(word))
 
     def _candidates(self, before: str, word: str) -> list[str]:
-        first, *_, last = ["", ""] if not before.split() else [before.split()[0], before.split()[-1]]
+        words = before.split() or [""]
+        first, last = words[0], words[-1]
         options = {
             name: p for p in getattr(self.commands.commands.get(first), "params", ()) for name in p.opts
         }
@@ -82,19 +84,20 @@ class Conversation(Completer):
         starts = [*self.commands.commands, *_OWN] if first in ("", "help") else list(_PHRASES)
         return [*starts, *names, RESULT, *mc.FUNCTIONS]
 
-    def hear(self, line: str) -> None:
-        """Do what a line asks. One that fails or is interrupted leaves the session as it was."""
-        snapshot = self.session.snapshot()
+    def hear(self, line: str) -> int:
+        """Do what a line asks, and give its status. One that fails or is interrupted changes nothing."""
+        snapshot, status = self.session.snapshot(), 2
         try:
-            if self._do(line) in (None, 0, 1):
-                return
+            status = self._do(line) or 0
         except mc.MatcalcError as error:
             Refusal(str(error)).show()
         except click.ClickException as error:
             Refusal(error.format_message()).show()
         except (KeyboardInterrupt, click.Abort):
             click.echo("interrupted")
-        self.session.restore(snapshot)
+        if status > 1:
+            self.session.restore(snapshot)
+        return status
 
     def _run(self, *args: str) -> int | None:
         status: int | None = self.commands.main(args, "matcalc", standalone_mode=False, obj=self.session)
@@ -146,14 +149,12 @@ def _typed(completer: Completer) -> Iterator[str]:
             click.echo()
 
 
-def converse(commands: click.Group) -> None:
-    """Until `quit` or the end of the input, which need not be a terminal."""
-    conversation = Conversation(commands)
-    lines: Iterable[str] = (
-        _typed(conversation)
-        if sys.stdin.isatty()
-        else click.open_file("-", encoding="utf-8-sig", errors="replace")
-    )
+def converse(commands: click.Group) -> int:
+    """Until `quit` or the end of the input. A script from a pipe ends with the worst status of its lines."""
+    conversation, worst = Conversation(commands), 0
+    is_typed = sys.stdin.isatty()
+    lines = _typed(conversation) if is_typed else iter(file_text("-").splitlines())
     with suppress(EOFError):
         for line in lines:
-            conversation.hear(line)
+            worst = max(worst, conversation.hear(line))
+    return 0 if is_typed else worst

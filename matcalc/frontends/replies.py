@@ -107,7 +107,9 @@ def export(question: Question) -> Data:
 
 def check(question: Question) -> Data:
     verdict = mc.check(question.problem, question.wrt, question.text)
-    return {"ok": verdict.ok, "blocks": _typeset(_data(verdict)["blocks"])}
+    statement = _data(mc.read(question.problem))["blocks"]
+    findings = [block for block in _data(verdict)["blocks"][1:] if block not in statement]
+    return {"ok": verdict.ok, "blocks": _typeset(findings)}
 
 
 def rule(question: Question) -> Data:

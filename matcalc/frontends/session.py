@@ -64,6 +64,8 @@ class Session(Workspace):
 
         need(f"{expression} {mentions}")
         defining = [known[name].text for name in wanted if not known[name].declares]
+        if defining and statements(defining[-1])[0].name == expression:  # the function has a name of its own
+            expression = defining.pop()
         declared = [statement for statement in known.values() if statement.declares]
         with suppress(mc.MatcalcError):  # only the reader knows every spelling of a name, such as Σ
             reading = mc.read("\n".join([*(s.text for s in declared), *defining, expression]))

@@ -1,13 +1,17 @@
 """A problem's text as statements, for the front ends that edit declarations."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
+
+import matcalc as mc
 
 _NAME = r"[^\W\d]\w*"
 _DECLARED = re.compile(rf"({_NAME})\s*(\[[^\]]*\])?")
 _DECLARATION = re.compile(
     rf"\s*(?P<names>{_DECLARED.pattern}(\s*,\s*{_DECLARED.pattern})*)\s*:(?!=)(?P<kind>.+)"
 )
+_RESPELLED = re.compile(r"∈|\bin\b|^[^=:]{0,99}(\\|[^ -~])[^=:]{0,99}:")
 _DEFINITION = re.compile(rf"\s*({_NAME})\s*:?=(?!=)")
 _STATEMENT = re.compile(r"#.*|(?:\\.|[^;#\n])+")
 
@@ -20,6 +24,11 @@ class Statement(NamedTuple):
 
 def _parted(text: str) -> list[Statement]:
     """`x, y: vector(n)` is two statements."""
+    if _RESPELLED.search(text):
+        with suppress(mc.MatcalcError):  # only the reader knows that Σ ∈ ℝⁿˣⁿ declares Sigma
+            declared = [v for v in mc.read(f"{text}\n0").variables if v.kind != "dimension" and not v.guessed]
+            if declared:
+                return [Statement(variable.declaration, variable.name, True) for variable in declared]
     if found := _DECLARATION.fullmatch(text):
         kind = found["kind"].strip()
         return [Statement(f"{n}{family}: {kind}", n, True) for n, family in _DECLARED.findall(found["names"])]
@@ -44,7 +53,7 @@ def redeclared(text: str, declaration: str) -> str:
     """The text with this declaration, in place of the one that the name had. Comments stay."""
     name = statements(declaration)[0].name
     for piece in _STATEMENT.finditer(text):
-        parts = _parted(piece[0])
+        parts = [] if piece[0].startswith("#") else _parted(piece[0])
         if any(part.declares and part.name == name for part in parts):
             new = "; ".join(declaration if part.name == name else part.text for part in parts)
             return text[: piece.start()] + piece[0].replace(piece[0].strip(), new) + text[piece.end() :]

@@ -103,14 +103,17 @@ def test_values_can_be_substituted(term):
 
 
 def test_a_deep_shared_problem_stays_small():
-    layers = "".join(f"h{k + 1} = h{k} + tanh(W*h{k})\n" for k in range(40))
-    text = f"W: matrix(n, n); h0: vector(n)\n{layers}h40'*h40"
+    layers = "".join(f"h{k + 1} = h{k} + tanh(W*h{k})\n" for k in range(30))
+    text = f"W: matrix(n, n); h0: vector(n)\n{layers}h30'*h30"
     expr = mc.parse(text)
     again = pickle.loads(pickle.dumps(expr))
     assert again == expr
     assert {symbol.name for symbol in expr.free_symbols} == {"W", "h0"}
-    assert str(expr) == "h40.T*h40"
+    assert str(expr) == "h30.T*h30"
     assert Inward().convert(again) is read(text).term
+    gradient = mc.gradient(text, "h0").result
+    assert len(sympy.latex(gradient)) < 300 and gradient.has(mc.matrix("W", "n", "n"))
+    assert pickle.loads(pickle.dumps(gradient)) == gradient
 
 
 def test_an_unnamed_shared_part_is_converted_once():

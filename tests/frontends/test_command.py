@@ -112,7 +112,7 @@ def test_check_ends_with_0_or_1(tmp_path):
 
 def test_teaching_commands_print():
     assert "remainder" in run("from-definition", QUADRATIC, "--wrt", "x").stdout.lower()
-    assert "∂" in run("partials", "x'*A*x", "--wrt", "x", "--size", "n=2").stdout
+    assert "2 A₁₁ x₁" in run("partials", "x'*A*x", "--wrt", "x", "--size", "n=2").stdout
 
 
 def test_rules_are_listed_searched_and_shown():

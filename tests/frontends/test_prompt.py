@@ -40,6 +40,8 @@ def last(*lines):
         (["gradient x'*x wrt x", "derivative ans wrt x", "derivative wrt x"], "2*eye(n)"),
         (["A: symmetric(n)", "forget A", "gradient x'*A*x wrt x"], "(A + A')*x"),
         (["A: symmetric(n)", "A: symetric(n)", "r = (", "gradient x'*A*x wrt x"], "2*A*x"),
+        ([r"x \in \mathbb{R}^3", "derivative x wrt x"], "eye(3)"),
+        (["Σ: spd(n)", "Sigma: matrix(n, n)", "gradient logdet(Σ) wrt Σ"], "inv(Sigma)'"),
         (["Sigma: spd(n)", "gradient xᵀΣx wrt x"], "2*Sigma*x"),
         (["gradient a'*x - f'*x -o'*x wrt f"], "-x"),
         (["minimize x'*x wrt x subject to sum(x) == 1"], {"x": "ones(n)/n"}),
@@ -66,7 +68,7 @@ def test_declarations_that_a_problem_does_not_use_stay_out_of_it():
 )
 def test_a_mistake_gets_a_message_and_the_session_goes_on(line, words):
     outcome = converse(line, "help")
-    assert words in outcome.stderr and "Commands:" in outcome.stdout and outcome.exit_code == 0
+    assert words in outcome.stderr and "Commands:" in outcome.stdout and outcome.exit_code == 2
 
 
 @pytest.mark.parametrize(
@@ -91,6 +93,7 @@ def test_completion(typed, offered):
 def test_redeclaring_keeps_the_rest_of_the_text():
     text = "x, y: vector(n)  # data; x: raw\nx'*y"
     assert redeclared(text, "y: positive(n)") == "x: vector(n); y: positive(n)  # data; x: raw\nx'*y"
+    assert redeclared("Σ ∈ ℝ^{n×n}\ntr(Σ)", "Sigma: spd(n)") == "Sigma: spd(n)\ntr(Σ)"
     assert redeclared("x'*A*x", "A: spd(n)") == "A: spd(n)\nx'*A*x"
 
 

@@ -1,7 +1,7 @@
 // Replies as elements. Nothing here parses markup, so a user's text stays text.
 
 const MATHML = "http://www.w3.org/1998/Math/MathML";
-const RELATIONS = ["=", "≈"];
+const LONGEST_LEFT = 12; // characters; a longer left side is not aligned, so that it can wrap
 
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -28,14 +28,13 @@ export function words(parts) {
 
 function cells(line) {
   const left = formula(line.left?.math, true);
-  if (RELATIONS.includes(line.relation) && (line.left || !line.unicode.includes(" = "))) {
-    left.push(...formula([[[["mo", { form: "infix" }, line.relation]]]]));
-  } else if (!RELATIONS.includes(line.relation)) {
-    left.push(element("span", { className: "lead" }, line.relation));
-  }
+  const sign = ["mo", { form: "infix" }, line.relation];
+  if (line.relation.length > 1) left.push(element("span", { className: "lead" }, line.relation));
+  else if (line.relation) left.push(...formula([[[sign]]]));
+  const spilled = line.left?.unicode.length > LONGEST_LEFT ? left.splice(0) : [];
   return [
     element("span", { className: "left" }, ...left),
-    element("span", { className: "right" }, ...formula(line.math, true)),
+    element("span", { className: "right" }, ...spilled, ...formula(line.math, true)),
     element("span", { className: "reason" }, ...words(line.reason_words)),
   ];
 }

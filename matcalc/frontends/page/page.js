@@ -44,7 +44,8 @@ async function ask(kind, text = "") {
 
 function report(id, error) {
   $(id).hidden = !error;
-  $(id).textContent = error ?? "";
+  const line = (text) => element("div", { className: text.startsWith(" ") ? "quoted" : "" }, text);
+  $(id).replaceChildren(...(error ?? "").split("\n").map(line));
 }
 
 async function ruleBlocks(name) {
@@ -123,6 +124,8 @@ function settleVariable(suggested) {
 
 async function derive() {
   const task = $("task").value;
+  const isFirstOrder = ["gradient", "derivative", "differential"].includes(task);
+  $("claim").labels[0].textContent = `Check your own ${isFirstOrder ? "answer" : "first derivative"}`;
   $("along").hidden = !["hvp", "vjp"].includes(task);
   $("direction").placeholder = task === "vjp" ? "g" : "v";
   $("subject").hidden = !["maximize", "minimize"].includes(task);
