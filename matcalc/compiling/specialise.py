@@ -56,7 +56,7 @@ def _define(lines: list[str], scope: dict[str, Any]) -> Function:
     return found.popitem()[1]
 
 
-def _refusal(error: ValueError) -> MatcalcError:
+def refusal(error: ValueError) -> MatcalcError:
     """Generated code raises ValueError, since it may have to run without matcalc."""
     return error if isinstance(error, MatcalcError) else MatcalcError(str(error))
 
@@ -94,20 +94,20 @@ class Specialiser:
         try:
             self.known_sizes = self._bind()
         except ValueError as error:
-            raise _refusal(error) from None
+            raise refusal(error) from None
 
     def _public_function(self) -> Function:
         signature = self.signature
         parameters = ", ".join(signature.public[symbol] for symbol in self.free)
         names = Names([signature.public[symbol] for symbol in self.free])
-        self._current, caught, refusal = map(names.claim, ("current", "caught", "refusal"))
-        self._globals: dict[str, Any] = {self._current: self._dispatch, caught: ValueError, refusal: _refusal}
+        self._current, caught, refuse = map(names.claim, ("current", "caught", "refusal"))
+        self._globals: dict[str, Any] = {self._current: self._dispatch, caught: ValueError, refuse: refusal}
         lines = [
             f"def {Names().claim(signature.job.name)}({parameters}):",
             "    try:",
             f"        return {self._current}({parameters})",
             f"    except {caught} as {(error := names.claim('error'))}:",
-            f"        raise {refusal}({error}) from None",
+            f"        raise {refuse}({error}) from None",
         ]
         function = _define(lines, self._globals)
         function.__doc__ = docstring(signature, self.free)
@@ -119,13 +119,7 @@ class Specialiser:
             return {}
         traced = self._backend.like is not None
         values = self._bound_values(self._like([])) if traced else self._convert_all(self._bound, None)
-        own = tuple(dict.fromkeys([*values, *symbols(*values)]))
-        part = Signature(
-            replace(self.signature.job, parameters=own, outputs=()),
-            self._backend,
-            [n for n in values if n in self.signature.dimensions],
-        )
-        sizes = self._measurer(part)(values) if set(part.parameters) <= values.keys() else {}
+        sizes = self._sizes_of(values)
         if traced:
             self._bound = {s: _own_copy(value) for s, value in self._bound.items()}
             self._converted.clear()
@@ -139,6 +133,20 @@ class Specialiser:
         else:
             self._bound = {s: _own_copy(value) for s, value in values.items()}
         return sizes
+
+    def _sizes_of(self, values: Mapping[Term, Any]) -> dict[Term, int]:
+        """The sizes that some of the arguments fix, if they fix all of their own."""
+        own = tuple(dict.fromkeys([*values, *symbols(*values)]))
+        given = [symbol for symbol in values if symbol in self.signature.dimensions]
+        part = Signature(replace(self.signature.job, parameters=own, outputs=()), self._backend, given)
+        return dict(self._measurer(part)(values)) if set(part.parameters) <= values.keys() else {}
+
+    def converted(self, values: Mapping[Term, Any]) -> dict[Term, Any]:
+        return self._convert_all(values, None)
+
+    def sizes_with(self, values: Mapping[Term, Any]) -> dict[Term, int]:
+        """The sizes that the bound data fix together with these converted arguments."""
+        return self._sizes_of({**self._bound, **values})
 
     def _like(self, args: Sequence[Any]) -> Any:
         """The dtype and device of a call: those of its own arrays, or else of the bound ones."""

@@ -1,0 +1,1 @@
+"""Times compiled code beside JAX, PyTorch, PyTensor and the naive formula: python -m benchmarks.compiled"""
