@@ -6,14 +6,15 @@ from functools import cache, partial
 
 from matcalc.errors import LimitError, NotationError, ShapeError
 from matcalc.limits import MAX_CHARACTERS, MAX_NESTING, guarded
-from matcalc.reading import indexing, operators
-from matcalc.reading.calls import MATHEMATICS, call
-from matcalc.reading.code import code, is_code
-from matcalc.reading.dimensions import name_sizes
-from matcalc.reading.inference import Reading, likeliest
-from matcalc.reading.scope import Rule, Text
-from matcalc.reading.statements import mathematics, spans, take_declarations, without_comments
-from matcalc.reading.syntax import Misread, too_deep
+from matcalc.reading.inference.dimensions import name_sizes
+from matcalc.reading.inference.search import Reading, likeliest
+from matcalc.reading.meaning import indexing, operators
+from matcalc.reading.meaning.calls import MATHEMATICS, call
+from matcalc.reading.meaning.scope import Rule, Text
+from matcalc.reading.parsing.code import code, is_code
+from matcalc.reading.parsing.mathematics import mathematics
+from matcalc.reading.parsing.statements import spans, take_declarations, without_comments
+from matcalc.reading.parsing.syntax import Misread, too_deep
 from matcalc.terms import build
 from matcalc.terms.core import ZERO, Shape, Term
 from matcalc.terms.problem import Problem
@@ -47,7 +48,7 @@ _MATHEMATICS: dict[str, Rule] = {
 
 @cache
 def _array_code() -> Mapping[str, Rule]:
-    from matcalc.reading import arrays, broadcasting
+    from matcalc.reading.meaning import arrays, broadcasting
 
     operation = broadcasting.operation
     own = {"broadcast": operation, "@": operation, "subscript": broadcasting.item}
@@ -80,7 +81,7 @@ def _check_numbered(reading: Reading, numbered: Mapping[str, tuple[str, int]]) -
         if name in scope.guesses and (stem in scope.symbols or stem in scope.text.symbols):
             owner = scope.symbol(stem)
             if scope.family(owner) or (scope.symbols[name].is_scalar and not owner.is_scalar):
-                message = f"{name} may be a name or a part of {stem}: declare {name}, or index from 0 as in {stem}[0]"
+                message = f"{name} may be a name or a part of {stem}: declare it, or index from {stem}[0]"
                 raise Misread(message, at)
 
 
@@ -91,7 +92,7 @@ def _check_last_line(reading: Reading, source: str) -> None:
         before, last = statements[-2].body, statements[-1].body
         is_unused = reading.scope.named.get(len(statements) - 2) in reading.unused
         if is_unused and re.fullmatch(r"\s*\n\s*[-−–]", source[before.end : last.at + 1]):
-            message = "this line may carry on the one above or be the expression: join them, or end the first with ;"
+            message = "this line may carry on the one above or stand alone: join them, or put ; between"
             raise Misread(message, last.at)
 
 
@@ -118,10 +119,7 @@ def _read(problem: Problem, source: str, shape: Shape | None) -> tuple[Term, Pro
     if in_code := any(is_code(source[start:end]) for start, end in found):
         statements, bold = code(source, found, symbols.keys() | problem.definitions.keys()), set[str]()
     else:
-        indices = [index.name for index in free]
-        statements, names = mathematics(
-            source, found, symbols, problem.definitions, indices, problem is not _NOTHING
-        )
+        statements, names = mathematics(source, found, symbols, None if problem is _NOTHING else problem)
         bold, numbered = names.bold, names.numbered
     if not statements:
         raise NotationError("there is no expression: the last statement of a problem is its formula")
@@ -147,9 +145,9 @@ def _read(problem: Problem, source: str, shape: Shape | None) -> tuple[Term, Pro
 
 
 def read_in(problem: Problem, text: str, shape: Shape | None = None) -> tuple[Term, Problem]:
-    """Further text under a problem's symbols, definitions and free indices; and the problem with any new symbols.
+    """Further text under a problem's symbols, definitions and free indices.
 
-    `shape` settles what the text leaves open, such as the size of I, where it can.
+    The problem comes back with any new symbols. `shape` settles what it can, such as the size of I.
     """
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"the text has {len(text):,} characters, more than the limit of {MAX_CHARACTERS:,}")

@@ -92,6 +92,8 @@ u^Tu, \text{ where } u = Av, \; v = x - y  =>  norm(A*(x - y))^2
 \begin{aligned} u &= x - y \\ f &= u^T u \\ &\quad + a \end{aligned}  =>  norm(x - y)^2 + a
 \begin{equation}\label{eq:1} x^Tx \end{equation}  =>  x'*x
 \sum_j u_j^T u_j \text{ where } u_i = z_i - \mu  =>  sum(norm(z[i] - mu)^2, i)
+\mathrm{d}\log|S| + \operatorname{tr} A\,\mathrm{d}B^{-1}  =>  d(logdet(S)) + tr(A*d(inv(B)))
+\operatorname{tr} \Sigma^{-1} \sum_i z_i z_i^T + e^{(a)}  =>  sum(z[i]'*inv(Sigma)*z[i], i) + exp(a)
 b - X\mu  =>  b - X*mu
 1/2 \|x\|^2 + \lambda/2 \, w^T w  =>  norm(x)^2/2 + lambda*w'*w/2
 x^TAx/x^Tx  =>  x'*A*x/(x'*x)
@@ -102,6 +104,7 @@ xᵀA⁻¹x + xᵀA⁻ᵀy  =>  x'*inv(A)*x + x'*inv(A)'*y
 x⊤Ax  =>  x'*A*x
 ∑ᵢ₌₁ᴺ (tᵢ − wᵀzᵢ)²  =>  sum((t[i] - w'*z[i])^2, i)
 ∑_i t_i  =>  sum(t[i], i)
+∑_(i=1…N) tᵢ + sum(x°²)  =>  sum(t[i], i) + x'*x
 ⟨x, y⟩ + <x, w>  =>  x'*y + x'*w
 (x − μ₀)′Σ⁻¹(x − x̂)  =>  (x - mu0)'*inv(Sigma)*(x - x_hat)
 √(xᵀx) × σ²  =>  sqrt(x'*x)*sigma^2
@@ -235,6 +238,11 @@ x_1^2 + x_2^2  =>  a name or a part of x
 norm(A, 1)  =>  operator norm
 \|x\|_\infty  =>  maximum norm
 \|A\|_*  =>  only the Euclidean
+\|x\|_S^2  =>  sqrt(x'*inv(S)*x)
+\sum_i \sigma_i  =>  is a scalar
+x[n]  =>  the size itself
+cost  =>  a name, or cos(t)
+la.cholesky(S)  =>  upper in SciPy
 e^{A}  =>  matrix exponential
 expm(A)  =>  expm is not a function that
 A^*  =>  transpose or part of a name

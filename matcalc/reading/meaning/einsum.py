@@ -3,10 +3,10 @@
 import re
 from functools import reduce
 
-from matcalc.reading import broadcasting
-from matcalc.reading.calls import along
-from matcalc.reading.scope import Scope
-from matcalc.reading.sketch import (
+from matcalc.reading.meaning import broadcasting
+from matcalc.reading.meaning.calls import along
+from matcalc.reading.meaning.scope import Scope
+from matcalc.reading.meaning.sketch import (
     CONFLICT,
     FLAT,
     Sketch,
@@ -16,7 +16,7 @@ from matcalc.reading.sketch import (
     total,
     transposed,
 )
-from matcalc.reading.syntax import Misread, Node
+from matcalc.reading.parsing.syntax import Misread, Node
 from matcalc.terms import build
 
 _PATTERN = re.compile(r"([a-zA-Z]{1,2}(?:,[a-zA-Z]{1,2})*)(?:->([a-zA-Z]{0,2}))?")

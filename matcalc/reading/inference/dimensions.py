@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from matcalc.reading.inference import Reading, sketches
-from matcalc.reading.scope import Scope
-from matcalc.reading.sizes import Open, Size, find, parts
-from matcalc.reading.sketch import Sketch
+from matcalc.reading.inference.search import Reading, sketches
+from matcalc.reading.meaning.scope import Scope
+from matcalc.reading.meaning.sizes import Open, Size, find, parts
+from matcalc.reading.meaning.sketch import Sketch
 from matcalc.terms import build
 from matcalc.terms.core import PI, Term
 from matcalc.terms.walk import fresh
@@ -75,8 +75,8 @@ def name_sizes(reading: Reading) -> list[Term]:
         found.link = made[-1]
 
     def choose(sizes: Iterable[Size], wanted: Iterable[str]) -> None:
-        for size in _opens(part for size in sizes for part in parts(size)):
-            settle(size, fresh([*wanted, *_USUAL] if wanted else _USUAL, taken))
+        for unknown in _opens(part for size in sizes for part in parts(size)):
+            settle(unknown, fresh([*wanted, *_USUAL], taken))
 
     for size in _opens(scope.opens):
         if size.hint and size.hint not in scope.symbols and size.hint not in (n.name for n in made):
@@ -87,8 +87,8 @@ def name_sizes(reading: Reading) -> list[Term]:
             guesses[name].is_dimension = True
             settle(evident, name)
     families = [guess for guess in guesses.values() if guess.family]
-    for index in scope.sums:
-        if families or len(_opens(index.extent for index in scope.sums)) == 1:
+    if families or len(_opens(index.extent for index in scope.sums)) == 1:
+        for index in scope.sums:
             choose([index.extent], _OF_RANGE.get(index.sketch.name, "NMK"))
     for guess in families:
         choose(guess.family, "NKM")

@@ -8,9 +8,9 @@ from typing import Any, cast
 from lark import Lark, UnexpectedToken
 from lark.lexer import Lexer
 
-from matcalc.reading.lexer import END, Token, exact
-from matcalc.reading.reach import Link, Prefix, grouped
-from matcalc.reading.syntax import Misread, Node, spanning, unbracketed
+from matcalc.reading.parsing.lexer import END, Token, exact
+from matcalc.reading.parsing.reach import Link, Prefix, grouped
+from matcalc.reading.parsing.syntax import Misread, Node, spanning, unbracketed
 
 _LEAVES = {"NAME": "name", "INDEXED": "name", "OPTION": "option", "COLON": "option"}
 _WANTED = {"NAME": "a name, a number or a bracket", "CLOSE": "an operator"}
@@ -141,9 +141,6 @@ class _Tree:
     def call(self, parts: list[Any]) -> Node:
         name, _, items, closing = parts
         return Node("call", name.value, tuple(map(_argument, items)), name.at, closing.end)
-
-    def differential(self, parts: list[Any]) -> Node:
-        return Node("call", "d", (parts[1],), parts[0].at, parts[1].end)
 
     def frac(self, parts: list[Any]) -> Node:
         sign, top, bottom = parts

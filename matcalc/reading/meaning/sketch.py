@@ -7,8 +7,8 @@ undeclared names, and if none helps, the constructor raises the error when the t
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from matcalc.reading.sizes import Equations, Open, Size, find, size_term
-from matcalc.reading.syntax import MAX_TREE_DEPTH, Misread, too_deep
+from matcalc.reading.meaning.sizes import Equations, Open, Size, find, size_term
+from matcalc.reading.parsing.syntax import MAX_TREE_DEPTH, Misread, too_deep
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, Term
 

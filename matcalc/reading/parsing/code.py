@@ -3,28 +3,44 @@
 import ast
 import re
 import warnings
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from fractions import Fraction
 
-from matcalc.reading.lexer import exact
-from matcalc.reading.spellings import FUNCTION_NAMES, SIGNS, ascii_name
-from matcalc.reading.statements import Span
-from matcalc.reading.syntax import Misread, Node, Statement, too_deep
+from matcalc.reading.parsing.lexer import exact
+from matcalc.reading.parsing.spellings import FUNCTION_NAMES, SIGNS, ascii_name
+from matcalc.reading.parsing.statements import Span
+from matcalc.reading.parsing.syntax import Misread, Node, Statement, too_deep
 
-_MODULES = "np numpy jnp jax torch scipy sp tf F nn linalg la LA special jsp math anp"
+_LIBRARIES = [
+    "np",
+    "numpy",
+    "jnp",
+    "jax",
+    "torch",
+    "scipy",
+    "tf",
+    "nn",
+    "linalg",
+    "la",
+    "LA",
+    "special",
+    "jsp",
+]
+_MODULES = [*_LIBRARIES, "F", "sp", "math"]  # sp may be SymPy and F a matrix, so they prove nothing
 _ONLY_OF_ARRAYS = (
-    "sum mean dot pow t mm mv matmul reshape flatten ravel view unsqueeze squeeze norm square sqrt exp log abs "
-    "sigmoid tanh relu softmax log_softmax logsumexp logdet inverse clamp clip var std size numel mul div diag"
+    "sum|mean|dot|pow|t|mm|mv|matmul|reshape|flatten|ravel|view|unsqueeze|squeeze|norm|square|sqrt|exp|log"
+    "|abs|sigmoid|tanh|relu|softplus|softmax|log_softmax|logsigmoid|logsumexp|logdet|clamp|clip|var|std"
+    "|size|numel|mul|div|diag|diagonal|mse_loss"
 )
 _IS_CODE = re.compile(
-    rf"""@|(?<![\w.\\])(?:{"|".join(_MODULES.split())})\.(?![TI]\b)[a-z]
-    |\.(?:{"|".join(_ONLY_OF_ARRAYS.split())})\(|\.(?:shape|mT)\b|[\[,]\s*None\b|\b(?:axis|keepdims?|dim)\s*=[^=]
-    |^\s*(?:def|return|import)\s""",
-    re.VERBOSE | re.MULTILINE,
+    rf"""@|(?<![\w.\\])(?:{"|".join(_LIBRARIES)})\.[a-z]|\.(?:{_ONLY_OF_ARRAYS})\(|\.(?:shape|mT)\b
+    |[\[,]\s*None\b|,\s*(?:axis|keepdims?|dim)\s*=|\A\s*(?:def|return|import)\s""",
+    re.VERBOSE,
 )
 _RESPELLED = re.compile(r"\blambda\b(?![\w\s,]*:)|\^|\n|\\|[^\x00-\x7f]")
 _HEADER = re.compile(r"\s*def\s+(\w+)\s*\(.*?\)\s*(?:->[^:]*)?:", re.DOTALL)
 _SKIPPED = re.compile(r"\s*(?:(?:import|from)\s+[\w.]+.*|@(?:jax\.jit|jit|torch\.compile)\s*)\Z", re.DOTALL)
+_CONTROL = re.compile(r"\s*(for|while|if|with|class)\s")
 _RETURN = re.compile(r"\s*return\b")
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.Pow: "**"}
 _LEVELS = {"+": "+-", "-": "+-", "*": "*/", "/": "*/", "@": "@"}
@@ -92,11 +108,9 @@ class _Translator:
         return "lambda" if name == "lambda_" and name not in self.known else name
 
     def is_module(self, tree: ast.expr) -> bool:
-        while isinstance(tree, ast.Attribute) and tree.attr not in _ATTRIBUTES:
-            tree, is_dotted = tree.value, True
-            if isinstance(tree, ast.Name) and is_dotted:
-                return tree.id in _MODULES.split()
-        return isinstance(tree, ast.Name) and tree.id in _MODULES.split() and tree.id not in self.known
+        while isinstance(tree, ast.Attribute) and tree.attr not in (*_ATTRIBUTES, *_CONSTANTS):
+            tree = tree.value
+        return isinstance(tree, ast.Name) and tree.id in _MODULES and tree.id not in self.known
 
     def of(self, tree: ast.expr) -> Node:
         match tree:
@@ -170,7 +184,7 @@ class _Translator:
         return body
 
     def call(self, tree: ast.Call) -> Node:
-        args, path = list(tree.args), ast.unparse(tree.func) if isinstance(tree.func, ast.Name) else ""
+        args, path = list(tree.args), tree.func.id if isinstance(tree.func, ast.Name) else ""
         match tree.func:
             case ast.Name(id=name):
                 name = "builtin sum" if name == "sum" and not tree.keywords and len(args) == 1 else name
@@ -180,9 +194,11 @@ class _Translator:
                 args.insert(0, owner)
             case _:
                 raise self.unreadable(tree)
-        if name.endswith("sum") and name != "einsum" and len(args) == 1 and not tree.keywords:
-            if name in ("sum", "builtin sum") and isinstance(args[0], ast.GeneratorExp | ast.ListComp):
-                return self.generator(tree, args[0])
+        match args:
+            case [ast.GeneratorExp() | ast.ListComp() as terms] if (
+                name in ("sum", "builtin sum") and not tree.keywords
+            ):
+                return self.generator(tree, terms)
         options = [
             self.node(
                 keyword.value,
@@ -229,29 +245,32 @@ _KEYWORDS = {"dim": "axis", "keepdim": "keepdims", "p": "ord", "a_min": "min", "
 
 def _function(name: str, path: str, known: Container[str]) -> str:
     """The name under which `arrays` knows a function. Libraries differ on a few."""
-    if name == "cholesky" and (
-        "scipy" in path or path.startswith(("sp.", "jsp.", "la", "linalg", "cholesky"))
+    library = path.partition(".")[0]
+    if (
+        name == "cholesky"
+        and library not in ("", "np", "numpy", "jnp", "torch", "tf")
+        and "numpy" not in path
     ):
-        return "scipy cholesky"
-    if name in ("softmax", "log_softmax") and path.startswith(("jax.nn", "tf.nn")):
+        return "scipy cholesky" if "scipy" in path or library in ("sp", "jsp") else name
+    if name in ("softmax", "log_softmax") and path in ("jax.nn", "tf.nn"):
         return f"last axis {FUNCTION_NAMES[name]}"
-    if name in ("size", "numel", "inner", "max", "min", "dot", "transpose") or (
-        name == path and name in known
-    ):
-        return name
-    return FUNCTION_NAMES.get(name, name)
+    is_own = name in ("numel", "inner") or (name == path and name in known)
+    return name if is_own else FUNCTION_NAMES.get(name, name)
 
 
 _NAMED = re.compile(r"\s*(\w+)\s*\([\w\s,;]*\)\s*=(?!=)")
 
 
-def code(text: str, found: list[Span], declared: Container[str]) -> list[Statement]:
+def code(text: str, found: list[Span], declared: Iterable[str]) -> list[Statement]:
     statements: list[Statement] = []
-    known = {word for word in re.findall(r"\w+", text) if word in declared}
+    known = set(declared)
     function = None
     for start, end in found:
         if _SKIPPED.match(text, start, end):
             continue
+        if control := _CONTROL.match(text, start, end):
+            message = "a loop or a branch cannot be read: write a sum as sum(... for i in range(N))"
+            raise Misread(message, control.start(1))
         if header := _HEADER.match(text, start, end):
             if function:
                 raise Misread("only one function can be read: write the others out in it", header.start(1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from matcalc.reading.syntax import Node, Statement, nodes, unbracketed
+from matcalc.reading.parsing.syntax import Node, Statement, nodes, unbracketed
 
 _TAKE_SIZES = ("eye", "ones", "zeros", "commutation", "identity")
 

@@ -4,10 +4,10 @@ import heapq
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from matcalc.reading.customs import NOT_SCALAR, Costs, costs_of, oddness, stem_of
-from matcalc.reading.scope import Rule, Scope, Text
-from matcalc.reading.sizes import may_equal
-from matcalc.reading.sketch import CONFLICT, TURNED, Sketch, as_column
+from matcalc.reading.inference.customs import NOT_SCALAR, Costs, costs_of, oddness, stem_of
+from matcalc.reading.meaning.scope import Rule, Scope, Text
+from matcalc.reading.meaning.sizes import may_equal
+from matcalc.reading.meaning.sketch import CONFLICT, TURNED, Sketch, as_column
 from matcalc.terms.core import Shape
 
 _BUDGET = 60_000  # sketches, over all the readings that are tried
@@ -126,9 +126,7 @@ class _Search:
                 changed = frozenset(
                     (n, rank) for n, rank in (dict(ranks) | move).items() if rank != self.usual(n)
                 )
-                spelling = sum(
-                    self.costs(name)[rank] - min(self.costs(name)) for name, rank in sorted(changed)
-                )
+                spelling = self.departure(changed)
                 if changed in seen or spelling >= least:
                     continue
                 if self.work > _BUDGET:

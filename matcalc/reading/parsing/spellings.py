@@ -9,10 +9,10 @@ from matcalc.terms.functions import FUNCTIONS
 _SMALL_GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau "
     "upsilon phi chi psi omega"
-).split()
-GREEK = frozenset([*_SMALL_GREEK, *map(str.capitalize, _SMALL_GREEK), "ell"])
+)
+GREEK = frozenset([*_SMALL_GREEK.split(), *_SMALL_GREEK.title().split(), "ell"])
 # Names that code uses for a Greek letter, where the letter's own is long or is a keyword.
-SHORT_GREEK = {"lambda": ("lam", "lambda_", "lamda", "lmbda", "lambd"), "epsilon": ("eps",)}
+SHORT_GREEK = dict.fromkeys(["lam", "lambda_", "lamda", "lmbda", "lambd"], "lambda") | {"eps": "epsilon"}
 
 
 def _table(rows: dict[tuple[str, str], str]) -> dict[str, tuple[str, str]]:
@@ -73,7 +73,7 @@ SIGNS = _table(
         ("OTHER", "≤"): r"<= >= != ~= ≤ ≥ ≠ ⪰ ⪯ ≻ \le \leq \ge \geq \ne \neq \succ \succeq \preceq",
         ("OTHER", "†"): r"† \dagger",
         ("OTHER", "∞"): r"∞ \infty",
-        ("OTHER", "…"): r"… ⋯ ... \dots \ldots \cdots",
+        ("OTHER", "…"): r"… ⋯ .. ... \dots \ldots \cdots",
         ("OTHER", "∏"): r"∏ \prod",
     }
 )
@@ -88,14 +88,12 @@ REASONS = {
 }
 
 # LaTeX that only spaces or sizes what it stands beside.
-LAYOUT = frozenset(
-    rf"\{name}"
-    for name in [
-        *(big + side for big in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")),
-        *"left right mleft mright middle quad qquad displaystyle textstyle limits nolimits".split(),
-        *"nonumber notag enspace thinspace mathop bf rm it sf cal , ; : ! > ( ) [ ]".split(),
-    ]
+_SPACING = (
+    "left right mleft mright middle quad qquad displaystyle textstyle limits nolimits nonumber notag enspace "
+    "thinspace mathop bf rm it sf cal , ; : ! > ( ) [ ]"
 )
+_BIG = [big + side for big in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")]
+LAYOUT = frozenset(f"\\{name}" for name in _SPACING.split() + _BIG)
 FONTS = _table(
     {
         ("font", "bold"): r"\mathbf \boldsymbol \bm \pmb \vec \textbf \bf \mathbfit \symbf \underline",

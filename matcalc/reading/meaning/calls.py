@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
-from matcalc.reading.indexing import summed, unit_column, vectorised
-from matcalc.reading.operators import kronecker
-from matcalc.reading.reach import count_between
-from matcalc.reading.scope import Scope
-from matcalc.reading.sizes import Size, size_term, times
-from matcalc.reading.sketch import (
+from matcalc.reading.meaning.indexing import summed, unit_column, vectorised
+from matcalc.reading.meaning.operators import kronecker
+from matcalc.reading.meaning.scope import Scope
+from matcalc.reading.meaning.sizes import Size, size_term, times
+from matcalc.reading.meaning.sketch import (
     CONFLICT,
     Make,
     Sketch,
@@ -24,8 +23,9 @@ from matcalc.reading.sketch import (
     total,
     transposed,
 )
-from matcalc.reading.spellings import unknown_function
-from matcalc.reading.syntax import Misread, Node, unbracketed
+from matcalc.reading.parsing.reach import count_between
+from matcalc.reading.parsing.spellings import unknown_function
+from matcalc.reading.parsing.syntax import Misread, Node, unbracketed
 from matcalc.terms import build
 from matcalc.terms.core import ONE, number
 from matcalc.terms.functions import FUNCTIONS
@@ -149,7 +149,7 @@ def _mean(scope: Scope, node: Node, body: Node, over: Node | None = None) -> Ske
     added = along(scope, operand, direction) if direction else total(operand)
     mean = scope.times(added, reciprocal(measure(count_of(operand, direction))))
     if operand.is_matrix and over is None:
-        message = "the mean of a matrix may be of all entries or of each column: write mean({0}, 'all') or mean({0}, 1)"
+        message = "this mean may be of all entries or of each column: write mean({0}, 'all') or mean({0}, 1)"
         return refused(Misread(message, node.at, body), mean)
     return mean
 
@@ -171,6 +171,9 @@ def norm_of(scope: Scope, node: Node, operand: Sketch, order: Node | None) -> Sk
     if order.is_a("number", 1, 2):
         return euclidean if order.value == 2 else Sketch("norm", build.norm1, (operand,))
     p = scope.of(order)
+    if p.is_matrix:
+        message = "this may be sqrt(x'*({0})*x) or sqrt(x'*inv({0})*x): write one of them"
+        return refused(Misread(message, order.at, order), euclidean, p, weight=0)
     sketch = scope.power(total(scope.power(applied("abs", operand), p)), reciprocal(p))
     return (
         sketch

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from matcalc.limits import MAX_NESTING
-from matcalc.reading.syntax import Misread, Node, spanning, too_deep, unbracketed
+from matcalc.reading.parsing.syntax import Misread, Node, spanning, too_deep, unbracketed
 
 _INFIX = ("⊙", "⊘", "⊗")
 _POSTFIX = ("^", ".^", "^T", "'")
@@ -51,6 +51,8 @@ def _summed(prefix: Prefix, body: Node) -> Node:
         return Node("sum", (None, None), (body,), prefix.at, body.end)
     *others, last = prefix.below.args
     start, count = None, unbracketed(prefix.above) if prefix.above else None
+    if last.is_a("relation", ":") and not count:
+        last, count = last.args
     if last.is_a("relation", "="):
         last, first = last.args
         start, count = count_between(first, count) if count else (int(first.value == 1), None)
@@ -59,9 +61,7 @@ def _summed(prefix: Prefix, body: Node) -> Node:
     for index in reversed([*others, last]):
         if index.op != "name":
             raise Misread(PARTIAL_SUM, index.at)
-        for name in reversed(
-            index.value if len(index.value) == 2 and index.value[0] in "ijk" else [index.value]
-        ):
+        for name in reversed(index.value if set(index.value) <= set("ijkl") else [index.value]):
             body = Node("sum", (name, start), (body, count) if count else (body,), prefix.at, body.end)
     return body
 
@@ -101,33 +101,36 @@ def _applied_inside(prefix: Prefix, factor: Node) -> Node:
     return Node(factor.op, factor.value, (inner, *factor.args[1:]), prefix.at, factor.end)
 
 
+def _is_beside(prefix: Prefix, link: Link) -> bool:
+    """Whether a factor is still in the reach of a bare function: that of tr ends only at another scalar."""
+    base = _base(link.factor)
+    function = link.prefixes[0].name if link.prefixes else base.value if base.op == "call" else "d"
+    if prefix.name == "tr":
+        return not link.sign and function not in ("tr", "det", "log", "logdet", "norm")
+    return not link.sign and function in ("d", "norm", "sqrt")
+
+
 def _function(prefix: Prefix, links: list[Link], start: int) -> tuple[Node, int]:
     """A function without brackets, of what begins at `start`; and where that ends."""
-    link = links[start]
-    if link.prefixes:
-        operand, stop = _factor(links, start)
-        return _applied(prefix, operand), stop
-    base, stop = _base(link.factor), start + 1
-    if base.op == "group":
-        return _applied_inside(prefix, link.factor), stop
-    if base.op in ("call", "bars", "frac") and prefix.name != "tr":
-        return _applied(prefix, link.factor), stop
-    while stop < len(links) and not (links[stop].sign or links[stop].prefixes or _is_named_call(links[stop])):
-        stop += 1
-    run = [link.factor for link in links[start:stop]]
-    operand = run[0] if len(run) == 1 else spanning("run", *run)
-    if len(run) > 1 and prefix.name != "tr" and base.op != "number":
-        message = f"this may be {prefix.name}({{0}}) or {prefix.name}({{1}}) {{2}}: add the brackets"
-        raise Misread(message, prefix.at, operand, run[0], spanning("run", *run[1:]))
-    if stop < len(links) and links[stop].sign and not links[stop].prefixes:
-        sign = links[stop].sign
-        message = f"this may be {prefix.name}({{0}}{sign}{{1}}) or {prefix.name}({{0}}){sign}{{1}}: add the brackets"
+    is_bare, name = not links[start].prefixes, prefix.name
+    first, stop = _factor(links, start)
+    base = _base(first)
+    if base.op == "group" and is_bare and name != "d":
+        return _applied_inside(prefix, first), stop
+    if name == "d" or (name != "tr" and (not is_bare or base.op in ("call", "bars", "frac"))):
+        return _applied(prefix, first), stop
+    run = [first]
+    while stop < len(links) and _is_beside(prefix, links[stop]):
+        factor, stop = _factor(links, stop)
+        run.append(factor)
+    operand = first if len(run) == 1 else spanning("run", *run)
+    if len(run) > 1 and name != "tr" and base.op != "number":
+        message = f"this may be {name}({{0}}) or {name}({{1}}) {{2}}: add the brackets"
+        raise Misread(message, prefix.at, operand, first, spanning("run", *run[1:]))
+    if stop < len(links) and (sign := links[stop].sign) and not links[stop].prefixes:
+        message = f"this may be {name}({{0}}{sign}{{1}}) or {name}({{0}}){sign}{{1}}: add the brackets"
         raise Misread(message, prefix.at, operand, links[stop].factor)
     return _applied(prefix, operand), stop
-
-
-def _is_named_call(link: Link) -> bool:
-    return _base(link.factor).op == "call" and _base(link.factor).value not in ("d", "norm", "sqrt")
 
 
 def _factor(links: list[Link], start: int) -> tuple[Node, int]:

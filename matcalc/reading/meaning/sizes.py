@@ -105,7 +105,7 @@ class Equations:
             if part in right:
                 left.remove(part)
                 right.remove(part)
-        for one, others, own, other in ((left, right, *counts), (right, left, *counts[::-1])):
+        for one, others, (own, other) in ((left, right, counts), (right, left, counts[::-1])):
             if len(one) == 1 and isinstance(one[0], Open) and not other % own and (others or other > own):
                 whole: Size = number(other // own)
                 for part in others:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from matcalc.reading.reach import PARTIAL_SUM
-from matcalc.reading.scope import Index, Scope
-from matcalc.reading.sizes import Open, Size, find, size_term, times
-from matcalc.reading.sketch import CONFLICT, FLAT, Sketch, known, like, refused, total
-from matcalc.reading.syntax import Misread, Node, nodes, unbracketed
+from matcalc.reading.meaning.scope import Index, Scope
+from matcalc.reading.meaning.sizes import Open, Size, find, size_term, times
+from matcalc.reading.meaning.sketch import CONFLICT, FLAT, Sketch, known, like, refused, total
+from matcalc.reading.parsing.reach import PARTIAL_SUM
+from matcalc.reading.parsing.syntax import Misread, Node, nodes, unbracketed
 from matcalc.terms import build
 from matcalc.terms.core import ONE, number
 from matcalc.terms.walk import free_indices
@@ -25,9 +25,9 @@ def _index(scope: Scope, place: Node, bracket: str) -> Index:
         message = "the index {0} must be a name or 0, 1, 2, ...: a shifted index or a slice cannot be read"
         raise Misread(message, place.at, place)
     symbol = scope.text.symbols.get(place.value)
-    if place.value not in scope.bound and scope.is_known(place.value):
-        if not (symbol and symbol.data.kind == "dimension"):
-            raise Misread("{0} is a variable, so it cannot be an index", place.at, place)
+    may_be_index = place.value in scope.bound or (symbol and symbol.data.kind == "dimension")
+    if scope.is_known(place.value) and not may_be_index:
+        raise Misread("{0} is a variable, so it cannot be an index", place.at, place)
     return scope.index(place.value)
 
 
@@ -36,10 +36,6 @@ def _picked(scope: Scope, sketch: Sketch, indices: Sequence[Index], extents: Seq
         sketch.conflict()
     for index, extent in zip(indices, extents, strict=False):
         scope.tied(sketch, index.extent, extent)
-        own = scope.text.symbols.get(index.sketch.name)
-        if own is find(extent) and index.sketch.name not in scope.bound and index is scope.free.get(own.name):
-            error = Misread(f"{own.name} is the size itself: indices run from 0 to {own.name} - 1", 0)
-            return refused(error, sketch)
     return sketch
 
 
@@ -117,10 +113,15 @@ def subscript(scope: Scope, node: Node) -> Sketch:
         member = like("member", build.member, owner, *(index.sketch for index in indices[:count]))
         member = _picked(scope, member, indices[:count], family)
         return _entry(scope, member, indices[count:]) if indices[count:] else member
+    for place, extent in zip(places, (owner.rows, owner.columns), strict=False):
+        if scope.text.symbols.get(place.value) is extent and place.value not in scope.bound:
+            raise Misread("{0} is the size itself: indices run from 0 to {0} - 1", place.at, place)
     sketch = _entry(scope, owner, indices)
-    if owner.is_scalar:
-        sketch.conflict()
-    elif owner.is_matrix and len(indices) == 1 and node.value != "[":
+    if owner.is_scalar and (owner.is_plain or any(place.op == "name" for place in places)):
+        return refused(
+            Misread("{0} is a scalar, so it has no entries", node.at, written), sketch, weight=CONFLICT
+        )
+    if owner.is_matrix and len(indices) == 1 and node.value != "[":
         message = "this may be a row or a column of {0}: write {0}[{1}, :] or {0}[:, {1}]"
         return refused(Misread(message, node.at, written, places[0]), sketch)
     return sketch
@@ -143,10 +144,8 @@ def summed(scope: Scope, body: Node, name: str, start: int | None, count: Node |
 
 
 def _new_sum(scope: Scope, body: Node, name: str, start: int | None, count: Node | None) -> Sketch:
-    if count and any(part.op == "name" and part.value in scope.bound for part in nodes(count)):
-        if not all(part.value in scope.text.symbols for part in nodes(count) if part.op == "name"):
-            raise Misread(PARTIAL_SUM, count.at)
-    if count and unbracketed(count).op in ("add", "neg"):
+    limits = {part.value for part in nodes(count) if part.op == "name"} if count else set()
+    if count and (unbracketed(count).op == "add" or limits & scope.bound.keys() - scope.text.symbols.keys()):
         raise Misread(PARTIAL_SUM, count.at)
     index = scope.new_index(name, start)
     scope.sums.append(index)

@@ -1,4 +1,4 @@
-"""Characters to tokens. Every spelling of a sign becomes the same token, which keeps its place in the text."""
+"""Characters to tokens. Every spelling of a sign becomes one token, which keeps its place in the text."""
 
 import re
 import unicodedata
@@ -6,8 +6,8 @@ from fractions import Fraction
 
 from matcalc.errors import LimitError
 from matcalc.limits import MAX_DIGITS, MAX_NESTING
-from matcalc.reading.spellings import FONTS, FUNCTION_NAMES, GREEK, LAYOUT, REASONS, SIGNS, letter
-from matcalc.reading.syntax import Misread, Node, too_deep
+from matcalc.reading.parsing.spellings import FONTS, FUNCTION_NAMES, GREEK, LAYOUT, REASONS, SIGNS, letter
+from matcalc.reading.parsing.syntax import Misread, Node, too_deep
 
 
 class Token:
@@ -44,13 +44,16 @@ _TOKEN = re.compile(
         |\\(?:label|tag|hspace)\*?\{{[^{{}}]*\}}|\\(?:left|right)\.|\{{\}}|\.\.\.[ \t]*\n|\\[ \t]*\n)
     |(?P<switch>\{{\s*\\(?:bf|rm|it|sf|cal)\b(?=\s*\\?\w+\s*\}}))
     |(?P<command>\\(?:operatorname\*|[A-Za-z]+|[^A-Za-z]))
-    |(?P<above>[⁻]?[ᵀ]|(?:(?!ᵀ)[{_SUPERSCRIPTS}])+)
+    |(?P<above>⁻?ᵀ|°?(?:(?!ᵀ)[{_SUPERSCRIPTS}])+)
     |(?P<below>[{_SUBSCRIPTS}]+)
-    |(?P<method>\.(?:[TI]\b|(?:inv|transpose|det|trace)\(\)))
-    |(?P<sign>\.\.\.|\.?\*\*|\.[-+*/^'(]|[=:<>!]=|\|\||∣∣|\S)
+    |(?P<method>\.(?:[TI]\b|(?:inv|inverse|transpose|det|trace)\(\)))
+    |(?P<sign>\.\.\.?|\.?\*\*|\.[-+*/^'(]|[=:<>!]=|\|\||∣∣|\S)
     |\Z)""",
     re.VERBOSE,
 )
+_ESCAPED_UNDERSCORES = re.compile(r"(?:\\_\w*)+")
+_DIGITS = re.compile("[0-9]+")
+_BRACE = re.compile(r"\s*\{")
 _QUOTED = re.compile(r"""(['"‘’])(\w+)['"’]""")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "\\{": "\\}", "⟨": "⟩", "|": "|", "‖": "‖"}
 _PLACEHOLDERS = (("TIMES", "·"), ("TIMES", "*"))
@@ -103,9 +106,7 @@ class _Lexer:
         ):
             word, end = word[0], at + 1  # with no braces, a style takes one letter
         self.emit("WORD", word, at, end)
-        if self.latex and self.text.startswith("\\_", end):
-            rest = re.compile(r"(?:\\_\w*)+").match(self.text, end)
-            assert rest
+        if self.latex and (rest := _ESCAPED_UNDERSCORES.match(self.text, end)):
             self.tokens[-1].value += rest[0].replace("\\", "")
             self.tokens[-1].end = end = rest.end()
         return end
@@ -153,7 +154,7 @@ class _Lexer:
             return end
         if style := FONTS.get(command.rstrip("*")):
             self._style(style, at)
-            if brace := re.compile(r"\s*\{").match(self.text, end):
+            if brace := _BRACE.match(self.text, end):
                 self.braces.append((style[0], len(self.tokens)))
                 return brace.end()
         elif command in SIGNS:
@@ -173,7 +174,7 @@ class _Lexer:
         self.emit("CLOSE", "{", end, end)
 
     def above(self, text: str, at: int, end: int) -> None:
-        self._script("POWER", "^", text.replace("ᵀ", "⊤"), at, end)
+        self._script("POWER", ".^" if text[0] == "°" else "^", text.lstrip("°").replace("ᵀ", "⊤"), at, end)
 
     def below(self, text: str, at: int, end: int) -> None:
         self._script("UNDER", "_", text, at, end)
@@ -197,6 +198,8 @@ class _Lexer:
             return None
         elif value == "⊤" and last.type in ENDS_OPERAND:
             self.emit("POWER", "^", at, at)
+        elif value == "…" and last.type == "NUMBER" and self.tokens[-2:][0].value == "=":
+            kind, value = "COLON", ":"
         elif value == "*" and last.type == "UNDER":
             kind = "OPTION"
         elif value == "'" and (last.type == "POWER" or last.is_a("OPEN", "{")):
@@ -226,11 +229,11 @@ class _Lexer:
             if name.isdigit():
                 self.emit("NUMBER", name, at, end, font)
             elif name in GREEK:
-                digits = re.compile("[0-9]*").match(self.text, end)
-                assert digits
-                self.emit("NAME", name + digits[0], at, digits.end(), font)
-                return digits.end()
-            elif last.is_a("WORD", last.value) and last.end == at and last.font == (font or "italic"):
+                digits = _DIGITS.match(self.text, end)
+                stop = digits.end() if digits else end
+                self.emit("NAME", name + self.text[end:stop], at, stop, font)
+                return stop
+            elif last.type == "WORD" and last.end == at and last.font == (font or "italic"):
                 last.value, last.end = last.value + name, end
             else:
                 self.emit("WORD", name, at, end, font or "italic")
@@ -303,3 +306,9 @@ def after_argument(tokens: list[Token], start: int) -> int:
         if not depth and kind != "SIGN":
             return place + 1
     return len(tokens)
+
+
+def below(tokens: list[Token], place: int) -> list[Token]:
+    """What the subscript that begins at `place` holds."""
+    argument = tokens[place + 1 : after_argument(tokens, place + 1)]
+    return argument[1:-1] if len(argument) > 1 and argument[0].type == "OPEN" else argument

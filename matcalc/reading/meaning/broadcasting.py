@@ -1,9 +1,9 @@
 """The operators of array code. A vector is a 1-D array, kept as a column or a row that is marked as flat."""
 
-from matcalc.reading.indexing import subscript
-from matcalc.reading.scope import Scope
-from matcalc.reading.sizes import Size
-from matcalc.reading.sketch import (
+from matcalc.reading.meaning.indexing import subscript
+from matcalc.reading.meaning.scope import Scope
+from matcalc.reading.meaning.sizes import Size
+from matcalc.reading.meaning.sketch import (
     CONFLICT,
     FLAT,
     TURNED,
@@ -18,7 +18,7 @@ from matcalc.reading.sketch import (
     refused,
     transposed,
 )
-from matcalc.reading.syntax import Misread, Node
+from matcalc.reading.parsing.syntax import Misread, Node
 from matcalc.terms import build
 from matcalc.terms.core import ONE
 
@@ -75,7 +75,7 @@ def matmul(scope: Scope, node: Node, left: Sketch, right: Sketch) -> Sketch:
         return refused(error, right if left.is_scalar else left, left, right, weight=CONFLICT)
     sketch = scope.times(as_row(left) if left.flat else left, as_column(right) if right.flat else right)
     if left.flat == FLAT and right.flat == TURNED:
-        message = "x @ y.T is the inner product of 1-D arrays but the outer product of columns: write x @ y or np.outer(x, y)"
+        message = "x @ y.T is x @ y for 1-D arrays, but np.outer(x, y) for columns: write one of them"
         return refused(Misread(message, node.at), sketch, weight=0)
     return sketch.with_flat(left.flat or (right.flat and FLAT))
 

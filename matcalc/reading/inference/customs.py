@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from matcalc.reading.scope import Scope, Text
-from matcalc.reading.sketch import CONFLICT, Sketch
-from matcalc.reading.spellings import GREEK
+from matcalc.reading.meaning.scope import Scope, Text
+from matcalc.reading.meaning.sketch import CONFLICT, Sketch
+from matcalc.reading.parsing.spellings import GREEK
 
 Costs = tuple[float, float, float]  # of being a scalar, a vector and a matrix
 

@@ -4,9 +4,9 @@ import re
 from difflib import get_close_matches
 from functools import lru_cache
 
-from matcalc.reading.lexer import Token, exact
-from matcalc.reading.spellings import ascii_name
-from matcalc.reading.syntax import Misread
+from matcalc.reading.parsing.lexer import Token, exact
+from matcalc.reading.parsing.spellings import ascii_name
+from matcalc.reading.parsing.syntax import Misread
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Kind, Term, number
 from matcalc.terms.text import declaration

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from matcalc.reading import broadcasting
-from matcalc.reading.broadcasting import axis_of, matmul, turned, two_dimensional
-from matcalc.reading.calls import (
+from matcalc.reading.meaning import broadcasting
+from matcalc.reading.meaning.broadcasting import axis_of, matmul, turned, two_dimensional
+from matcalc.reading.meaning.calls import (
     MATHEMATICS,
     Function,
     along,
@@ -16,12 +16,12 @@ from matcalc.reading.calls import (
     of_sketches,
     unary,
 )
-from matcalc.reading.einsum import einsum
-from matcalc.reading.indexing import vectorised
-from matcalc.reading.operators import kronecker, matrix_power
-from matcalc.reading.scope import Scope
-from matcalc.reading.sizes import may_equal
-from matcalc.reading.sketch import (
+from matcalc.reading.meaning.einsum import einsum
+from matcalc.reading.meaning.indexing import vectorised
+from matcalc.reading.meaning.operators import kronecker, matrix_power
+from matcalc.reading.meaning.scope import Scope
+from matcalc.reading.meaning.sizes import may_equal
+from matcalc.reading.meaning.sketch import (
     CONFLICT,
     FLAT,
     Sketch,
@@ -36,7 +36,7 @@ from matcalc.reading.sketch import (
     total,
     transposed,
 )
-from matcalc.reading.syntax import Misread, Node
+from matcalc.reading.parsing.syntax import Misread, Node
 from matcalc.terms import build
 from matcalc.terms.core import ZERO, Term
 
@@ -79,7 +79,7 @@ def _logsumexp(scope: Scope, operand: Sketch, direction: build.Along) -> Sketch:
 def _builtin_sum(scope: Scope, node: Node, body: Node) -> Sketch:
     operand = scope.of(body)
     if operand.is_matrix:
-        message = "Python's sum adds the rows of a matrix, and NumPy's all its entries: write np.sum(A, axis=0) or np.sum(A)"
+        message = "Python's sum of a matrix is np.sum(A, axis=0), and NumPy's is np.sum(A): write one of them"
         return refused(Misread(message, node.at), total(operand), weight=0)
     return total(operand)
 
@@ -178,11 +178,9 @@ def _unsqueeze(scope: Scope, node: Node, body: Node, axis: Node | None = None) -
     return broadcasting.item(scope, node.made("subscript", body, *places, value="["))
 
 
-def _transpose(scope: Scope, node: Node, body: Node, *axes: Node) -> Sketch:
+def _transpose(scope: Scope, _: Node, body: Node, *axes: Node) -> Sketch:
     operand = scope.of(body)
     directions = [axis_of(axis, operand) for axis in axes]
-    if directions == ["columns", "rows"] and axes[0].op == "number":
-        raise Misread("transpose(0, 1) swaps the axes in PyTorch but not in NumPy: write .T", node.at)
     if axes and set(directions) != {"rows", "columns"}:
         raise Misread("expected the two axes of a matrix", axes[0].at)
     return turned(operand)
@@ -194,14 +192,16 @@ def _solve(scope: Scope, matrix: Sketch, right: Sketch) -> Sketch:
     )
 
 
-def _cholesky(is_lower: bool) -> Function:
+def _cholesky(usually_lower: bool | None) -> Function:
     def meaning(
-        scope: Scope, _: Node, body: Node, lower: Node | None = None, upper: Node | None = None
+        scope: Scope, node: Node, body: Node, lower: Node | None = None, upper: Node | None = None
     ) -> Sketch:
+        is_lower = _is_set(lower) if lower else not _is_set(upper) if upper else usually_lower
+        if is_lower is None:
+            message = "cholesky is the lower factor in NumPy and the upper in SciPy: write np.linalg.cholesky"
+            raise Misread(message, node.at)
         factor = scope.square("chol", build.chol, scope.of(body))
-        return (
-            factor if (_is_set(lower) if lower else is_lower and not _is_set(upper)) else transposed(factor)
-        )
+        return factor if is_lower else transposed(factor)
 
     return Function(meaning, 1, 3, ("lower", "upper"))
 
@@ -335,8 +335,9 @@ ARRAYS: dict[str, Function] = {name: MATHEMATICS[name] for name in _SHARED} | _a
         "last axis logsoftmax": _softmax("logsoftmax", "rows"),
         "solve": of_sketches(_solve, 2),
         "matrix_power": of_sketches(matrix_power, 2),
-        "chol": _cholesky(is_lower=True),
-        "scipy cholesky": _cholesky(is_lower=False),
+        "chol": _cholesky(usually_lower=True),
+        "cholesky": _cholesky(usually_lower=None),
+        "scipy cholesky": _cholesky(usually_lower=False),
         "diag|diagonal|diag_embed|diagflat": Function(_diag),
         "identity": MATHEMATICS["eye"],
         "ones_like": _filled_like(build.ones),

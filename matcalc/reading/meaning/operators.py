@@ -2,9 +2,9 @@
 
 from functools import reduce
 
-from matcalc.reading.scope import Scope
-from matcalc.reading.sizes import find, may_equal, times
-from matcalc.reading.sketch import (
+from matcalc.reading.meaning.scope import Scope
+from matcalc.reading.meaning.sizes import find, may_equal, times
+from matcalc.reading.meaning.sketch import (
     CONFLICT,
     Sketch,
     applied,
@@ -15,7 +15,7 @@ from matcalc.reading.sketch import (
     refused,
     transposed,
 )
-from matcalc.reading.syntax import Misread, Node, spanning, unbracketed
+from matcalc.reading.parsing.syntax import Misread, Node, spanning, unbracketed
 from matcalc.terms import build
 from matcalc.terms.core import ONE, PI, number
 
@@ -215,7 +215,9 @@ def infix(scope: Scope, node: Node) -> Sketch:
             result = scope.hadamard(result, reciprocal(whole) if sign == "⊘" else whole)
         if binds_tightly:
             a, b = node.args[place : place + 2]
-            message = f"this may be ({{0}}) {sign} ({{1}}), or a product with {{2}} {sign} {{3}} inside it: add the brackets"
+            message = (
+                f"this may be ({{0}}) {sign} ({{1}}), or have ({{2}} {sign} {{3}}) inside: add the brackets"
+            )
             near = [
                 side.args[end] if side.op in ("run", "product") else side for side, end in ((a, -1), (b, 0))
             ]

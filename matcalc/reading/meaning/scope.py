@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from matcalc.limits import spend
-from matcalc.reading.sizes import Open, Size, find, size_term
-from matcalc.reading.sketch import FLAT, Algebra, Sketch, known, like, measure
-from matcalc.reading.spellings import FUNCTION_NAMES
-from matcalc.reading.syntax import Misread, Node, Statement, nodes, unbracketed
-from matcalc.reading.usage import Usage
+from matcalc.reading.meaning.sizes import Open, Size, find, size_term
+from matcalc.reading.meaning.sketch import FLAT, Algebra, Sketch, known, like, measure
+from matcalc.reading.meaning.usage import Usage
+from matcalc.reading.parsing.spellings import FUNCTION_NAMES
+from matcalc.reading.parsing.syntax import Misread, Node, Statement, nodes, unbracketed
 from matcalc.terms import build
 from matcalc.terms.core import ONE, PI, Kind, Term
 from matcalc.terms.walk import free_indices, fresh

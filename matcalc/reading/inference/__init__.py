@@ -1,0 +1,1 @@
+"""The kinds and sizes of undeclared names."""

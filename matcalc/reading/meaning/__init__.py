@@ -1,0 +1,1 @@
+"""Syntax trees to sketches: what each name, operator and function means, given the shapes."""

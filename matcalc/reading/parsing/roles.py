@@ -1,0 +1,168 @@
+"""What each name does where it stands: a variable, a function being called, or the d of a differential."""
+
+from matcalc.reading.parsing.lexer import END, ENDS_OPERAND, Token, after_argument
+from matcalc.reading.parsing.spellings import FUNCTION_NAMES, GREEK, unknown_function
+from matcalc.reading.parsing.syntax import Misread
+from matcalc.reading.parsing.vocabulary import PRIMED_BY_CUSTOM, Vocabulary
+from matcalc.terms.functions import FUNCTIONS
+
+_CALLED_BY_CUSTOM = frozenset([*"fghpqlFGEJL", "ell", "phi", "psi", "Phi", "Psi"])
+_AFTER_FUNCTION = ("NAME", "NUMBER", "OPEN", "FRAC", "ROOT", "UNDER", "CALL")
+_BRACKETS = ("(", "[", "{", "\\{")
+
+
+def _inside(tokens: list[Token], opening: int) -> list[Token]:
+    return tokens[opening + 1 : after_argument(tokens, opening) - 1]
+
+
+def _at(tokens: list[Token], place: int) -> Token:
+    return tokens[place] if 0 <= place < len(tokens) else END
+
+
+def _is_index_list(tokens: list[Token], opening: int, names: Vocabulary) -> bool:
+    inside = _inside(tokens, opening)
+    letters = {token.value for token in inside if token.type == "NAME"}
+    indices = names.indices | (set("ijk") - names.known)
+    return letters <= indices and not any(token.type in ("FRAC", "OPEN") for token in inside)
+
+
+def _is_transpose_sign(tokens: list[Token], place: int) -> bool:
+    return _at(tokens, place - 1).type == "POWER" and _at(tokens, place).value in ("T", "⊤")
+
+
+def _is_subscript(tokens: list[Token], opening: int, names: Vocabulary) -> bool:
+    """Whether a square bracket after an operand indexes it, as in x[i], rather than groups a factor."""
+    before = _at(tokens, opening - 1)
+    if before.type not in ENDS_OPERAND:
+        return before.type == "ROOT"
+    is_tight = before.end == tokens[opening].at and not names.latex
+    return (is_tight and not _is_transpose_sign(tokens, opening - 1)) or _is_index_list(
+        tokens, opening, names
+    )
+
+
+def _role_of_d(tokens: list[Token], place: int, names: Vocabulary) -> str:
+    """A plain d(e) is always the differential. Elsewhere d may also be a factor, as in d log(2π)."""
+    token, after = tokens[place : place + 2]
+    is_symbol = "d" in names.known
+    if token.font == "upright":
+        return "PREFIX"
+    if after.is_a("OPEN", "("):
+        if not (names.latex or token.font or token.end < after.at):
+            return "CALL"
+        if {t.value for t in _inside(tokens, place + 1) if t.type == "NAME"} <= names.dimensions | {"d"}:
+            return "NAME"
+        if not is_symbol:
+            return "PREFIX"
+    elif after.type != "NAME" or after.value in FUNCTION_NAMES or after.value == "∑":
+        has_pi = any(later.value == "pi" for later in tokens[place : place + 8])
+        return "PREFIX" if names.is_further and not (is_symbol or has_pi) else "NAME"
+    elif token.end < after.at or after.value in ("I", "pi", *names.dimensions):
+        return "NAME"
+    elif not is_symbol or names.ranks.get(after.value):
+        return "PREFIX"
+    advice = r"write \mathrm{d} or d \cdot" if names.latex else "write d(...) or d*..."
+    raise Misread(f"this d may be a differential or the factor d: {advice}", token.at)
+
+
+def _indexes_as_matlab(tokens: list[Token], place: int, names: Vocabulary) -> bool:
+    """Whether round brackets after a name hold its indices, as in A(:) and x(1)."""
+    name, inside = tokens[place].value, _inside(tokens, place + 1)
+    if tokens[place + 1].value != "(" or not inside:
+        return False
+    if not all(token.type in ("NAME", "NUMBER", "COMMA", "COLON") for token in inside):
+        return False
+    is_array = names.ranks.get(name, name in names.alone) and _is_index_list(tokens, place + 1, names)
+    return bool(is_array) or any(token.type == "COLON" for token in inside)
+
+
+def _before_bracket(tokens: list[Token], place: int, names: Vocabulary) -> Token:
+    """A name that is no function of the notation, before an opening bracket."""
+    token, name = tokens[place], tokens[place].value
+    if name in names.functions or (name == "Lambda" and tokens[place + 2].value.startswith("_")):
+        return token.made("CALL", name)
+    if _indexes_as_matlab(tokens, place, names):
+        tokens[place + 1] = tokens[place + 1].made("INDEX", "(")
+        return token
+    if name in names.known or name in names.alone or name in ("I", "pi") or token.font == "bold":
+        return token
+    if name in ("sigma", "Gamma") or (name == "gamma" and not names.latex):
+        return token.made("CALL", "sigmoid" if name == "sigma" else "gamma")
+    stem = name.partition("_")[0].rstrip("0123456789")
+    if len(stem) > 1 and stem not in GREEK:
+        raise Misread(unknown_function(name, sorted(set(FUNCTION_NAMES.values()))), token.at)
+    if stem in _CALLED_BY_CUSTOM or len(_inside(tokens, place + 1)) < 2:
+        message = f"{name} is not a known function: for a product, write {name}*(...) or declare {name}"
+        raise Misread(message, token.at)
+    return token
+
+
+def _function(token: Token, after: Token, names: Vocabulary) -> Token:
+    """The name of a function may be a variable's too, but not before a round bracket."""
+    is_variable = token.value in names.known
+    if after.is_a("OPEN", "(") or (after.is_a("OPEN", *_BRACKETS) and not is_variable):
+        return token.made("CALL", FUNCTION_NAMES[token.value])
+    is_applied = after.type in _AFTER_FUNCTION or (after.type == "POWER" and token.value in FUNCTIONS)
+    if is_applied and not is_variable and token.value != "eye":
+        return token.made("PREFIX", FUNCTION_NAMES[token.value])
+    return token
+
+
+def _name(tokens: list[Token], place: int, names: Vocabulary) -> Token:
+    token, after = tokens[place], _at(tokens, place + 1)
+    name = token.value
+    if name == "∑":
+        return token.made("PREFIX", name)
+    if name in FUNCTION_NAMES and name not in names.functions:
+        return _function(token, after, names)
+    if _at(tokens, place - 1).type == "POWER" and (names.latex or name in ("T", "H", "⊤")):
+        return token
+    if name == "d" and after.type in ("OPEN", "NAME", "FRAC", "ROOT"):
+        return token.made(_role_of_d(tokens, place, names), name)
+    if token.font == "bold":
+        names.bold.add(name)
+    is_primed_call = name in PRIMED_BY_CUSTOM and after.value == "'" and _at(tokens, place + 2).value == "("
+    if after.is_a("OPEN", "(") or (after.is_a("OPEN", "[") and not _is_subscript(tokens, place + 1, names)):
+        token = _before_bracket(tokens, place, names)
+    elif is_primed_call and name not in names.known and name not in names.alone:
+        message = f"{name}' may be a derivative or a transpose: write it out, or declare {name}"
+        raise Misread(message, token.at)
+    return token.made("NAME", names.find(name) or name) if name in GREEK and token.type == "NAME" else token
+
+
+def _is_ones(tokens: list[Token], place: int) -> bool:
+    """A 1 is a vector of ones if it is bold or is transposed."""
+    after = _at(tokens, place + 1)
+    is_raised = after.type == "POWER" and any(t.is_a("NAME", "T", "⊤") for t in tokens[place + 2 : place + 4])
+    is_exponent = "POWER" in (_at(tokens, place - 1).type, _at(tokens, place - 2).type) and (
+        _at(tokens, place - 1).type not in ENDS_OPERAND
+    )
+    return tokens[place].font in ("bold", "double") or ((is_raised or after.value == "'") and not is_exponent)
+
+
+def _fraction_digits(tokens: list[Token]) -> list[Token]:
+    r"""With \frac12 as the two digits that TeX takes it for."""
+    done: list[Token] = []
+    for token in tokens:
+        if done and done[-1].type == "FRAC" and token.type == "NUMBER" and token.value.isdigit():
+            digits = [token.value[0], token.value[1:2], token.value[2:]]
+            done += [token.made("NUMBER", part) for part in digits if part]
+        else:
+            done.append(token)
+    return done
+
+
+def assign_roles(tokens: list[Token], names: Vocabulary) -> list[Token]:
+    """The tokens with the kinds that the grammar knows."""
+    tokens = _fraction_digits(tokens) if names.latex else tokens
+    for place, token in enumerate(tokens):
+        if token.type == "NAME":
+            tokens[place] = _name(tokens, place, names)
+        elif token.is_a("OPEN", "[") and _is_subscript(tokens, place, names):
+            tokens[place] = token.made("INDEX", "[")
+        elif token.is_a("NUMBER", "1") and _is_ones(tokens, place):
+            tokens[place] = token.made("OPTION", "ones")
+        if tokens[place].type == "INDEX" and (owner := _at(tokens, place - 1)).type == "NAME":
+            kind = "NAME" if _is_transpose_sign(tokens, place - 1) else "INDEXED"
+            tokens[place - 1] = owner.made(kind, owner.value)
+    return tokens

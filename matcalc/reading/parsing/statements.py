@@ -1,0 +1,70 @@
+"""A text as its statements: where each ends, and which are declarations."""
+
+import re
+
+from matcalc.reading.parsing.declarations import declared, enter, is_declaration
+from matcalc.reading.parsing.syntax import Misread
+from matcalc.terms.core import Term
+
+Span = tuple[int, int]
+
+_COMMENT = re.compile(
+    r'(?<!\\)#.*|(?:^|(?<=;))[ \t]*%.*|(?<=\s)%+ *[A-Za-z]{3}.*|"""[\s\S]*?"""|^```.*', re.MULTILINE
+)
+_BOUNDARY = re.compile(r"\\begin\b|\\end\b|\\[\[\]()]|\\.|\$\$?|[(\[{)\]};]|\n\s*", re.DOTALL)
+_GOES_ON = re.compile(r"(?:[-+*/^=@,·⋅×−⊙⊗]|\\cdot|\\times|\.\.\.)\s*\Z")
+_CARRIES_ON = re.compile(r"\s*(?:[+*/@·⋅×⊙⊗]|\.[*/]|\\cdot\b|\\times\b|where\s)")
+_MINUS = re.compile(r"\s*[-−–]")
+
+
+def without_comments(text: str) -> str:
+    """With every character where it was."""
+    return _COMMENT.sub(lambda comment: re.sub(".", " ", comment[0]), text)
+
+
+def spans(text: str) -> list[Span]:
+    """A statement ends at a ; or a new line, unless a bracket is open or an operator carries it on."""
+    found: list[Span] = []
+    start, depth, in_dollars = 0, 0, False
+    for mark in [*_BOUNDARY.finditer(text), None]:
+        sign, end = (mark[0].strip() or "\n", mark.start()) if mark else (";", len(text))
+        if sign[0] == "$":
+            in_dollars = not in_dollars
+        elif sign in ("(", "[", "{", "\\[", "\\(", "\\{", "\\begin"):
+            depth += 1
+        elif sign in (")", "]", "}", "\\]", "\\)", "\\}", "\\end"):
+            depth = max(depth - 1, 0)
+        elif not mark or (sign in ";\n" and not depth and not in_dollars):
+            written = text[start:end]
+            if mark and sign == "\n" and _continues(written, text, end):
+                continue
+            if written.strip():
+                found.append((start, end))
+            start = mark.end() if mark else end
+    return found
+
+
+def _continues(written: str, text: str, end: int) -> bool:
+    tail = written.rstrip()[-8:]
+    if not tail or is_declaration(written[:200]):
+        return False
+    if _GOES_ON.search(tail) or _CARRIES_ON.match(text, end):
+        return True
+    return (
+        bool(_MINUS.match(text, end)) and "=" not in written and "\\in" not in written and "∈" not in written
+    )
+
+
+def take_declarations(text: str, found: list[Span], symbols: dict[str, Term]) -> list[Span]:
+    """Enter the declarations among the statements, and return the others."""
+    others = []
+    for start, end in found:
+        if not is_declaration(statement := text[start:end]):
+            others.append((start, end))
+            continue
+        try:
+            new = declared(statement)
+        except Misread as error:
+            raise Misread(error.message, start + error.at) from None
+        enter(symbols, new, end - len(statement.lstrip()))
+    return others

@@ -1,0 +1,166 @@
+"""Subscripts: which are indices, which are part of a name, and which give the size of a constant."""
+
+import re
+from collections.abc import Container
+
+from matcalc.reading.parsing.lexer import END, Token, after_argument, below
+from matcalc.reading.parsing.spellings import FUNCTION_NAMES, GREEK
+from matcalc.reading.parsing.syntax import Misread
+from matcalc.reading.parsing.vocabulary import INDEX_LETTERS, Vocabulary
+from matcalc.reading.parsing.words import laid_out, split_words
+
+_SIZED = {"I": "eye", "1": "ones", "0": "zeros"}
+
+
+def subscript_letters(tokens: list[Token]) -> set[str]:
+    lowered = [t.value for at, token in enumerate(tokens) if token.type == "UNDER" for t in below(tokens, at)]
+    tails = [tail for token in tokens if token.type == "WORD" for tail in token.value.split("_")[1:]]
+    return set("".join(lowered + tails))
+
+
+def _first_subscript(tokens: list[Token], start: int) -> str:
+    for at in range(start, min(len(tokens), start + 50)):
+        if tail := re.search(r"._([a-z]{1,2})$", tokens[at].value):
+            return tail[1]
+        if tokens[at].type == "UNDER" and tokens[at - 1].value != "‖":
+            return "".join(token.value for token in below(tokens, at) if token.type == "WORD")[:2]
+    return ""
+
+
+def _is_capital_sum(tokens: list[Token], place: int, is_free: bool) -> bool:
+    """Whether the Σ at `place`, which has a subscript, stands for a sum sign, as in Σᵢ xᵢ."""
+    label = "".join(token.value for token in below(tokens, place + 1))
+    after = after_argument(tokens, place + 2)
+    is_inside_form = any(token.value in ("⊤", "T", "'") for token in tokens[max(place - 2, 0) : place])
+    is_followed = after < len(tokens) and tokens[after].type in ("WORD", "NAME", "OPEN", "BAR")
+    is_ranging = label in ("i", "j") and is_followed and label in _first_subscript(tokens, after)
+    return "=" in label or (is_ranging and is_free and not is_inside_form)
+
+
+def whole_sum_signs(tokens: list[Token], known: Container[str]) -> list[Token]:
+    """With ∑ for a Σ that stands for it, and below a bare ∑ the first subscript after it."""
+    done: list[Token] = []
+    is_free = "Sigma" not in known and not any(token.value == "∑" for token in tokens)
+    for place, (token, after) in enumerate(zip(tokens, [*tokens[1:], END], strict=True)):
+        is_sigma = token.is_a("NAME", "Sigma") and after.type == "UNDER"
+        done.append(
+            token.made("NAME", "∑") if is_sigma and _is_capital_sum(tokens, place, is_free) else token
+        )
+        if token.is_a("NAME", "∑") and after.type not in ("UNDER", "POWER"):
+            letters = token.made("WORD", _first_subscript(tokens, place + 1))
+            if letters.value and set(letters.value) <= INDEX_LETTERS:
+                done += [token.made("UNDER", "_"), *_bracketed(token, [letters], token.end, "OPEN", "{")]
+    return done
+
+
+def _places(inside: list[Token], names: Vocabulary) -> list[Token]:
+    """The tokens of a subscript as a list of indices: ij becomes i, j."""
+    places: list[Token] = []
+    for token in inside:
+        whole = token.type != "NAME" or token.value in names.indices or token.value in GREEK
+        for part in [token] if whole else laid_out(token, list(token.value)):
+            if places and {places[-1].type, part.type} <= {"NAME", "COLON"}:
+                places.append(part.made("COMMA", ","))
+            places.append(part)
+    return places
+
+
+def _bracketed(under: Token, inside: list[Token], end: int, kind: str, sign: str) -> list[Token]:
+    return [under.made(kind, sign), *inside, Token("CLOSE", sign, end, end)]
+
+
+def _letters(inside: list[Token], names: Vocabulary) -> set[str]:
+    return {token.value for token in _places(inside, names) if token.type == "NAME"}
+
+
+def _is_index(stem: str, inside: list[Token], names: Vocabulary) -> bool:
+    letters = _letters(inside, names)
+    if any(token.type in ("COLON", "SIGN") for token in inside):
+        return True
+    if stem in names.families:
+        return all(len(token.value) <= 2 for token in inside) or letters <= names.indices
+    if letters and letters <= names.indices:
+        return True
+    is_short = all(len(token.value) <= 2 and not token.font and token.value != "in" for token in inside)
+    if is_short and letters & names.indices:
+        return True
+    count = len(_places(inside, names)) // 2 + 1
+    return bool(letters) and letters <= INDEX_LETTERS and names.ranks.get(stem) == count
+
+
+def _constant(owner: Token, names: Vocabulary) -> str | None:
+    """The function that makes a constant matrix written with its size below: I_n, or a bold 1_n."""
+    if owner.font == "upright" and owner.value in ("e", "K") and owner.value not in names.known:
+        return "unit" if owner.value == "e" else "commutation"
+    return None if owner.value in names.known else _SIZED.get(owner.value)
+
+
+def _subscripted(owner: Token, under: Token, inside: list[Token], end: int, names: Vocabulary) -> list[Token]:
+    label = "".join(token.value for token in inside if token.type != "COMMA")
+    joined = Token("NAME", f"{owner.value}_{label}", owner.at, end, owner.font)
+    is_member = owner.value in names.families and _letters(inside, names) & names.indices
+    if not is_member and (found := names.find(joined.value)):
+        return [joined.made("NAME", found)]
+    has_label = len(inside) > 2 and inside[1].type == "COMMA"  # as in W_{1,i}
+    if has_label and (found := names.find(f"{owner.value}_{inside[0].value}")):
+        return [owner.made("NAME", found), *_bracketed(under, _places(inside[2:], names), end, "INDEX", "_")]
+    if constant := _constant(owner, names):
+        sizes = [token.made("COMMA", ",") if token.is_a("TIMES", "*") else token for token in inside]
+        sizes = split_words([t.made("WORD", t.value) if t.type == "NAME" else t for t in sizes], names)
+        return [owner.made("CALL", constant), *_bracketed(under, sizes, end, "OPEN", "(")]
+    if _is_index(owner.value, inside, names):
+        return [owner, *_bracketed(under, _places(inside, names), end, "INDEX", "_")]
+    if owner.type != "NAME" or not re.fullmatch(r"\w+", label):
+        raise Misread("this subscript is neither an index nor part of a name", under.at)
+    if label.isdigit():
+        names.numbered.setdefault(joined.value, (owner.value, under.at))
+    return [joined]
+
+
+def _lowered_first(tokens: list[Token]) -> list[Token]:
+    """With x^2_i as x_i^2, and the upper index of x^{(i)} as a subscript."""
+    tokens = list(tokens)
+    for place in range(1, len(tokens)):
+        if tokens[place].type not in ("POWER", "POSTFIX"):
+            continue
+        middle = after_argument(tokens, place + 1) if tokens[place].type == "POWER" else place + 1
+        above = [token.value for token in tokens[place + 1 : middle]]
+        if len(above) == 5 and above[:2] == ["{", "("] and tokens[place - 1].value != "e":
+            is_counter = above[2] in INDEX_LETTERS or above[2].isdigit()
+            if is_counter and tokens[place].value == "^" and tokens[place - 1].type == "NAME":
+                tokens[place] = tokens[place].made("UNDER", "_")
+                tokens[place + 2], tokens[middle - 2] = END, END
+        elif middle < len(tokens) and tokens[middle].type == "UNDER":
+            end = after_argument(tokens, middle + 1)
+            is_entry = re.fullmatch("[ijkl],?[ijkl]", "".join(t.value for t in below(tokens, middle)))
+            if is_entry and tokens[place - 1].value != "∑" and not "".join(above).strip("{").isdigit():
+                message = "this may be an entry of the power, (A^k)[i, j], or a power of the entry, A[i, j]^k"
+                raise Misread(message, tokens[place].at)
+            tokens[place:end] = tokens[middle:end] + tokens[place:middle]
+    return [token for token in tokens if token is not END]
+
+
+def subscripts(tokens: list[Token], names: Vocabulary) -> list[Token]:
+    """With each subscript joined to its name or bracketed as an index. Those of sums and norms stay."""
+    tokens, place = _lowered_first(tokens), 0
+    done: list[Token] = []
+    while place < len(tokens):
+        token, owner = tokens[place], done[-1] if done else END
+        place += 1
+        if token.type != "UNDER":
+            done.append(token)
+            continue
+        inside, place = below(tokens, place - 1), after_argument(tokens, place)
+        if not inside or owner.type not in ("NAME", "NUMBER", "CLOSE"):
+            raise Misread("unexpected _", token.at)
+        end = tokens[place - 1].end
+        if owner.is_a("NAME", "sum"):
+            owner.value = "∑"
+        is_function = owner.value == "∑" or (owner.value in FUNCTION_NAMES and owner.value not in names.known)
+        if is_function or owner.is_a("CLOSE", "‖", "|", "⟨"):
+            done += [token, *_bracketed(token, inside, end, "OPEN", "{")]
+        elif owner.type == "CLOSE":
+            done += _bracketed(token, _places(inside, names), end, "INDEX", "_")
+        else:
+            done[-1:] = _subscripted(owner, token, inside, end, names)
+    return done

@@ -1,0 +1,110 @@
+"""What a whole text tells about its names, before any expression in it is parsed."""
+
+from collections.abc import Mapping
+from itertools import takewhile
+
+from matcalc.reading.parsing.lexer import END, ENDS_OPERAND, Token, after_argument, below
+from matcalc.reading.parsing.spellings import FUNCTION_NAMES, GREEK, SHORT_GREEK
+from matcalc.terms.core import Term
+from matcalc.terms.walk import free_indices
+
+INDEX_LETTERS = frozenset("ijklmntcs")
+_NOT_INDEXED = {*FUNCTION_NAMES, "T", "'", "E"}
+PRIMED_BY_CUSTOM = ("f", "sigma", "phi")  # whose prime is more often a derivative than a transpose
+
+
+def _squeezed(name: str) -> str:
+    return name[:1] + name[1:].replace("_", "")
+
+
+class Vocabulary:
+    def __init__(self, terms: Mapping[str, Term], latex: bool, is_further: bool) -> None:
+        self.latex = latex
+        self.is_further = is_further  # read under a problem, as a claim or a line of working is
+        self.known: set[str] = set()  # declared or defined
+        self.ranks: dict[str, int] = {}  # of declared names: 0 for a scalar, 1 for a vector, 2 for a matrix
+        self.families: set[str] = set()  # and definitions that take indices
+        self.dimensions: set[str] = set()
+        self.functions: set[str] = set()  # the user's own
+        self.indices: set[str] = set()
+        self.alone: set[str] = set()  # letters seen by themselves, and not before a bracket
+        self.bold: set[str] = set()
+        self.numbered: dict[str, tuple[str, int]] = {}  # for a name such as x_1, its stem and its place
+        self._loosely: dict[str, str] = {}
+        self.declare(terms)
+
+    def _learn(self, name: str) -> None:
+        self.known.add(name)
+        if name not in GREEK:  # x_i is not xi
+            self._loosely[_squeezed(name)] = name
+        if name in SHORT_GREEK:
+            self._loosely.setdefault(SHORT_GREEK[name], name)
+
+    def declare(self, terms: Mapping[str, Term]) -> None:
+        for name, term in terms.items():
+            self._learn(name)
+            self.ranks[name] = 0 if term.is_scalar else 1 if term.is_column or term.is_row else 2
+            if term.data.family if term.op == "symbol" else free_indices(term):
+                self.families.add(name)
+            elif term.op == "symbol" and term.data.kind == "dimension":
+                self.dimensions.add(name)
+
+    def define(self, name: str, has_indices: bool, parameters: tuple[str, ...]) -> None:
+        self._learn(name)
+        self.ranks.pop(name, None)
+        self.alone.update(parameters)
+        if has_indices:
+            self.families.add(name)
+        if parameters:
+            self.functions.add(name)
+
+    def find(self, name: str) -> str | None:
+        """The known name that is spelled so, give or take underscores."""
+        return name if name in self.known else self._loosely.get(_squeezed(name))
+
+    def notice(self, tokens: list[Token]) -> None:
+        """Learn the indices of a statement, and the letters that stand alone in it."""
+        holders = [""]  # what each open bracket holds
+        for place, (before, token, after) in enumerate(
+            zip([END, *tokens], tokens, [*tokens[1:], END], strict=False)
+        ):
+            if token.type == "OPEN":
+                is_index = (
+                    token.value == "[" and before.type in ENDS_OPERAND and before.value not in _NOT_INDEXED
+                )
+                holders.append(
+                    "indices" if is_index and not self.latex else FUNCTION_NAMES.get(before.value, "")
+                )
+            elif token.type == "CLOSE":
+                holders = holders[:-1] or [""]
+            elif token.type in ("WORD", "NAME") and token.value not in self.known:
+                is_summed = (
+                    holders[-1] == "sum" and before.type == "COMMA" and tokens[place - 3].type != "COMMA"
+                )
+                is_place = holders[-1] == "indices" and token.value.islower() and "_" not in token.value
+                if is_place or is_summed or before.is_a("WORD", "for"):
+                    self.indices.add(token.value)
+                self._notice_name(tokens, place, before, after)
+
+    def _notice_name(self, tokens: list[Token], place: int, before: Token, after: Token) -> None:
+        name = tokens[place].value
+        if name.startswith("sum_"):
+            self.indices.update(name[4:])
+        elif name in ("∑", "sum") and after.type in ("UNDER", "POWER"):
+            self.indices.update(_summed(tokens, place))
+        elif (len(name) == 1 or name in GREEK) and before.type not in ("POWER", "UNDER"):
+            may_be_function = after.type == "OPEN" or (after.type == "POSTFIX" and name in PRIMED_BY_CUSTOM)
+            self.alone.update([] if may_be_function else [name])
+
+
+def _summed(tokens: list[Token], place: int) -> list[str]:
+    """The indices below the sum sign at `place`."""
+    under = place + 1 if tokens[place + 1].type == "UNDER" else after_argument(tokens, place + 2)
+    if under + 1 >= len(tokens) or tokens[under].type != "UNDER":
+        return []
+    inside = takewhile(lambda token: token.type != "RELATION", below(tokens, under))
+    words = [token for token in inside if token.type in ("WORD", "NAME")]
+    letters = [
+        name for t in words for name in ([t.value] if t.value in GREEK or t.font == "word" else t.value)
+    ]
+    return letters if tokens[under + 1].type == "OPEN" else letters[:1]

@@ -1,0 +1,119 @@
+"""Words to names: which letters run together are a product."""
+
+import re
+from collections.abc import Iterator
+
+from matcalc.reading.parsing.lexer import END, ENDS_OPERAND, Token
+from matcalc.reading.parsing.spellings import FUNCTION_NAMES, GREEK, SHORT_GREEK
+from matcalc.reading.parsing.syntax import Misread
+from matcalc.reading.parsing.vocabulary import Vocabulary
+
+_CUSTOMARY = frozenset(["lr", *SHORT_GREEK])
+_RUN_TOGETHER = re.compile(
+    rf"[A-Z]{{2,}}[a-z]?|[a-z]?[A-Z]+[a-z]|[a-z][A-Z]+|[A-Z]+(?:{'|'.join(sorted(GREEK))})"
+)
+_LONGEST_RUN = 40  # of names run together; a longer word is one name
+
+
+def _pieces(word: str, names: Vocabulary, any_letter: bool) -> list[str] | None:
+    """The fewest names that spell a word, where a function may stand before its argument."""
+    best: dict[int, list[str]] = {len(word): []}
+    for start in reversed(range(len(word))):
+        for stop in reversed(range(start + 1, len(word) + 1)):
+            piece = word[start:stop]
+            is_name = piece in names.known or piece in names.alone or piece in GREEK or piece == "I"
+            is_function = piece in FUNCTION_NAMES or (piece == "d" and start == 0)
+            fits = is_name or is_function or (any_letter and re.fullmatch(r"\D\d*", piece))
+            if fits and stop in best and (start not in best or len(best[stop]) + 1 < len(best[start])):
+                best[start] = [piece, *best[stop]]
+    return best.get(0)
+
+
+def laid_out(token: Token, pieces: list[str], kind: str = "NAME") -> Iterator[Token]:
+    at = token.at
+    for count, piece in enumerate(pieces, 1):
+        end = token.end if count == len(pieces) else at + len(piece)
+        yield Token(
+            "UNDER" if piece == "_" else "NUMBER" if piece.isdigit() else kind, piece, at, end, token.font
+        )
+        at = end
+
+
+def _underscored(token: Token, names: Vocabulary) -> list[Token]:
+    """The parts of a word such as x_i or learning_rate, which is no known name."""
+    stem, _, tail = token.value.rpartition("_")
+    if names.latex and len(tail) > 1 and (stem in GREEK or stem in names.known or not stem[-3:].islower()):
+        stem, _, tail = token.value.partition("_")
+        _, first, rest = re.split(r"(\d+|[ijkl]{2}(?!_)|.)", tail, maxsplit=1)
+        return list(laid_out(token, [part for part in (stem, "_", first, rest) if part], "WORD"))
+    is_script = len(tail) == 1 or tail.isdigit() or set(tail) <= names.indices | set("ijk")
+    if stem and tail and (is_script or tail in ("rows", "columns")):
+        return list(laid_out(token, [stem, "_", tail], "WORD"))
+    return [token.made("NAME", token.value)]
+
+
+def _product(token: Token, names: Vocabulary, before: Token, after: Token) -> list[Token]:
+    """A word that is no known name, as the names that are run together in it."""
+    word = token.value
+    typeset = names.latex or bool(token.font)
+    is_differential = word[0] == "d" and (word[1:] in names.known or word[1:] in names.alone)
+    if word in _CUSTOMARY or (token.font in ("upright", "word") and not is_differential):
+        return [token.made("NAME", word)]
+    if before.type == "POWER" and word[0] == "T":
+        return list(laid_out(token, ["T", word[1:]], "WORD"))
+    is_call = len(word) > 2 and word[1:].islower() and after.is_a("OPEN", "(")
+    pieces = _pieces(word, names, any_letter=False)
+    if pieces and not typeset and word.islower() and any(piece in FUNCTION_NAMES for piece in pieces[:-1]):
+        message = (
+            f"is {word} a name, or {pieces[0]}({''.join(pieces[1:])})? Write the brackets, or declare {word}"
+        )
+        raise Misread(message, token.at)
+    if pieces and is_differential and not (typeset or names.is_further):
+        pieces = None  # in a problem, dx is more often a variable than a differential
+    if pieces and not (is_call and word.islower() and len(pieces[0]) == 1):
+        return list(laid_out(token, pieces))
+    if typeset and not is_call and not re.search("[a-z]{4}", re.sub("det|log", "F", word)):
+        return list(laid_out(token, _pieces(word, names, any_letter=True) or [word]))
+    is_pair = len(word) == 2 and word.isalpha() and any(c in names.known or c in names.alone for c in word)
+    if not is_call and (is_pair or _RUN_TOGETHER.fullmatch(word)):
+        product = "*".join(_pieces(word, names, any_letter=True) or word)
+        message = f"is {word} one name, or the product {product}? Write {product}, or declare {word}"
+        raise Misread(message + " or its letters" * (not is_differential), token.at)
+    return [token.made("NAME", word)]
+
+
+def _is_one_name(word: str, names: Vocabulary, before: Token, after: Token) -> bool:
+    is_keyword = before.type == "COMMA" and after.is_a("RELATION", "=")
+    is_familiar = word in names.known or word in names.indices or word in FUNCTION_NAMES or word in GREEK
+    return is_familiar or is_keyword or not 1 < len(word) <= _LONGEST_RUN
+
+
+def split_words(tokens: list[Token], names: Vocabulary) -> list[Token]:
+    """With each WORD as one or more NAME tokens. A word in a subscript is left to `subscripts`."""
+    done: list[Token] = []
+    waiting = tokens[::-1]
+    lowered = 0  # how deep inside the braces of a subscript
+    while waiting:
+        token, before = waiting.pop(), done[-1] if done else END
+        word, after = token.value, waiting[-1] if waiting else END
+        if token.type != "WORD":
+            if lowered or (token.type == "OPEN" and before.type == "UNDER"):
+                lowered += (token.type == "OPEN") - (token.type == "CLOSE")
+            done.append(token)
+        elif word in ("for", "in") and word not in names.known and before.type in ENDS_OPERAND:
+            done.append(token.made("RELATION", word))
+        elif before.type == "UNDER" and token.font not in ("upright", "word") and _runs_on(token, names):
+            waiting.extend(list(laid_out(token, [word[0], word[1:]], "WORD"))[::-1])
+        elif lowered or before.type == "UNDER" or _is_one_name(word, names, before, after):
+            done.append(token.made("NAME", word))
+        elif word[-2] != "_" and (found := names.find(word)):
+            done.append(token.made("NAME", found))
+        else:
+            parts = _underscored(token, names) if "_" in word else _product(token, names, before, after)
+            waiting.extend(parts[::-1])
+    return done
+
+
+def _runs_on(token: Token, names: Vocabulary) -> bool:
+    """Whether only the first letter of a word is the subscript, as in \\sum_ix_i."""
+    return names.latex and 1 < len(token.value) <= _LONGEST_RUN and not re.fullmatch("[ijkl]{2}", token.value)
