@@ -135,7 +135,7 @@ class Matcher:
                 yield from self.unordered(whole, patterns[1:], rest, grown)
 
     def _placements(self, pattern: Term, term: Term) -> Iterator[tuple[Binding, Callable[[Term], Term]]]:
-        """Each way in which the pattern covers the term or some of its operands, and how to put a part back."""
+        """Each way to cover the term or some of its operands, and how to put a new part in their place."""
         if pattern.op == term.op == "matmul":
             links, width = term.args, len(pattern.args)
             for start in range(len(links) - width + 1):
@@ -152,7 +152,7 @@ class Matcher:
                 yield binding, lambda new: new
 
     def rewrite(self, rule: Rule, term: Term, left: Term | None = None) -> Term | None:
-        """The term with the rule applied once at its top, or None. `left` is another spelling of its left side."""
+        """The term with the rule applied once at its top, or None. `left` respells its left side."""
         for binding, put_back in self._placements(left or rule.left, term):
             if not _needs(rule.right) <= binding.keys():
                 continue

@@ -1,4 +1,4 @@
-"""Bringing a scalar differential to the form tr(G'*d(X)), by moving each operator across the inner product."""
+"""Bringing a scalar differential to the form tr(G'*d(X)), by moving operators across the inner product."""
 
 from collections.abc import Iterator, Sequence
 

@@ -127,7 +127,7 @@ def _same(simplifier: Simplifier, need: Assumption) -> Term:
 def minimal(simplifier: Simplifier, needs: Iterable[Assumption]) -> tuple[Assumption, ...]:
     """Without those that the declarations prove, that repeat, or that follow from another."""
     found: dict[tuple[Term, str], Assumption] = {}
-    for need in dict.fromkeys(plain for need in needs for plain in _plainer(need)):
+    for need in dict.fromkeys(plain for given in needs for plain in _plainer(given)):
         about = _same(simplifier, need)
         if need.claim == "positive" or not _PROVED[need.claim](about):
             found.setdefault((about, need.claim), need)

@@ -1,6 +1,6 @@
 """The lines from a function to its gradient, its Jacobian, or its change along a direction."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable
 
 from matcalc.calculus.adjoint import Adjoint
 from matcalc.calculus.differential import Differentiator, carriers, replace_differentials
@@ -12,11 +12,10 @@ from matcalc.simplify.algebra import Rewrite
 from matcalc.steps import LineKind, Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term
-from matcalc.terms.naming import length, name_repeats, with_single_uses_written_out
+from matcalc.terms.naming import length
 from matcalc.terms.walk import is_negated, is_zero, summands
 
-_NAMED_FROM = 2  # the least length of a repeated part that a result names
-_TELLING = ("scalar-trace", "scalar-transpose", "cyclic-trace")
+_PLAINEST = ("total-as-trace", "trace-of-transpose")  # given as a reason only where there is no other
 
 
 def _is_readable(first: Term, best: Term) -> bool:
@@ -64,7 +63,7 @@ class Deriver:
         weights = [simplifier.normal(weight) for weight in adjoint.weights(differential, self.variables)]
         used = simplifier.since(mark)
         line = build.add(*map(self._paired, weights, self.variables))
-        rules = sorted(adjoint.rules, key=lambda name: name in _TELLING and len(adjoint.rules) > 2)
+        rules = [name for name in adjoint.rules if name not in _PLAINEST] or list(adjoint.rules)
         if any(p.op == "d" and p.arg not in [v.term for v in self.variables] for p in carriers(differential)):
             rules.insert(0, "one-member")
         if not is_zero(differential) and (rules or self._collects(differential, line)):
@@ -73,7 +72,7 @@ class Deriver:
         return weights
 
     def _collects(self, differential: Term, line: Term) -> bool:
-        """Whether the line is worth showing though it only tidies. By a scalar, the next one says the same."""
+        """Whether a line that only tidies is worth showing. By a scalar, the next one says the same."""
         return length(line) < length(differential) and not all(v.term.is_scalar for v in self.variables)
 
     def _paired(self, weight: Term, variable: Variable) -> Term:
@@ -102,13 +101,13 @@ class Deriver:
         return found
 
     def along(self, differential: Term, variable: Variable, change: Callable[[Term], Term]) -> Term:
-        """The differential with change(leaf) for each differential of the variable, and 0 for the others."""
+        """With change(leaf) for each differential of the variable, and 0 for the others."""
         return replace_differentials(
             differential, lambda leaf: change(leaf) if variable.owns(leaf) else build.zeros(*leaf.shape)
         )
 
     def jacobian(self, differential: Term, variable: Variable, kind: LineKind) -> tuple[Term, Phrase]:
-        """The Jacobian, not yet shortened, and the reason for it. `kind` is that of the differential's lines."""
+        """The Jacobian, not yet shortened, and its reason. `kind` is that of the differential's lines."""
         simplifier = self.simplifier
         if variable.is_scalar:
             slope = self.along(
@@ -126,7 +125,3 @@ class Deriver:
         rule = self.record.book.cite("read-off-jacobian")
         reason: Phrase = (build.equation(rule.left, rule.right),) if by_matrix else (rule.reason,)
         return Jacobian(simplifier, variable, self.taken)(form), reason
-
-    def named(self, results: Sequence[Term], own: Container[str]) -> list[Term]:
-        """With long repeated parts named, and with those written out that the engine named and uses once."""
-        return name_repeats([with_single_uses_written_out(r, own) for r in results], self.taken, _NAMED_FROM)

@@ -8,7 +8,7 @@ from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable
 from matcalc.errors import MatcalcError
 from matcalc.reading import read
-from matcalc.simplify.algebra import Rewrite, coefficient_and_rest
+from matcalc.simplify.algebra import Rewrite
 from matcalc.simplify.expand import expand
 from matcalc.simplify.normal import OPAQUE
 from matcalc.steps import LineKind
@@ -45,12 +45,18 @@ def _minus_outside(term: Term) -> Term:
 
 
 def _signs_outside(term: Term) -> Term:
-    """With a minus that all terms of a bracket have, and a number under a sum or a trace, in front."""
+    """With signs and constant scalars in front of brackets, sums and traces, and differentials last."""
+    if term.op == "mul":
+        return build.mul(
+            *sorted(map(_minus_outside, term.args), key=lambda a: (not a.is_scalar, a.has("d"), a.size > 3))
+        )
     if term.op in (*_PRODUCT_RULES, "transpose"):
         return rebuild(term, [_minus_outside(arg) for arg in term.args])
-    if term.op in ("sum", "tr", "total"):
-        coefficient, rest = coefficient_and_rest(_minus_outside(term.arg))
-        return build.scale(coefficient, rebuild(term, [rest, *term.args[1:]]))
+    if term.op in ("sum", "tr", "total") and (inside := _minus_outside(term.arg)).op == "mul":
+        bound = term.args[1:]
+        fixed = [a for a in inside.args if a.is_scalar and a.free.isdisjoint(bound)]
+        rest = build.mul(ONE, *(arg for arg in inside.args if arg not in fixed))
+        return build.mul(*fixed, rebuild(term, [rest, *bound]))
     return term
 
 
@@ -90,6 +96,7 @@ class Differentiator:
         self.record, self.book, self.taken = record, record.book, taken
         self.changing = frozenset(variable.symbol for variable in record.variables)
         self._layers: set[Term] = set()
+        self._names: dict[Term, Term] = {}
         self._spread: dict[Term, Term] = {}
         self._opened: dict[Term, Rewrite] = {}
         self._finished: dict[Term, Term] = {}
@@ -99,14 +106,15 @@ class Differentiator:
 
     def __call__(self, term: Term, kind: LineKind = "differential", by: Variable | None = None) -> Term:
         """The differential, with its lines written down."""
-        if term.size > OPAQUE:
-            layers = {part for part in subterms(term) if part.op == "named" and self.depends(part)}
-            self._layers = layers if len(layers) >= _LAYERS else set()
+        named = (
+            [p for p in subterms(term) if p.op == "named" and self.depends(p)] if term.has("named") else []
+        )
+        self._names = {bare(part): part for part in named if bare(part).args}
+        if term.size > OPAQUE and len(named) >= _LAYERS:
+            self._layers = set(named)
         line = self.spread(term)
-        if not self._waiting(line) or coefficient_and_rest(line)[1].op != "d":
-            dropped = is_zero(line) or (
-                bare(term).op == "add" and not all(map(self.depends, bare(term).args))
-            )
+        dropped = is_zero(line) or (bare(term).op == "add" and not all(map(self.depends, bare(term).args)))
+        if dropped or len(self._waiting(line)) != 1 or line.has("sum") or bare(term).op == "add":
             reason = ("it is constant",) if is_zero(line) else ()
             self.record.write(kind, line, "constant" if dropped else "linearity", reason=reason, by=by)
         for _ in range(_LINES):
@@ -208,10 +216,17 @@ class Differentiator:
         """One rule that is not linearity, applied to d(term)."""
         if term not in self._opened:
             rewrite = self._from_book("differentiate", term) or self._procedure(term)
-            if term.op == "named":
-                rewrite = rewrite._replace(after=_keep_name(rewrite.after, term))
+            rewrite = rewrite._replace(after=self._with_names(rewrite.after))
             self._opened[term] = rewrite
         return self._opened[term]
+
+    def _with_names(self, term: Term) -> Term:
+        """With the user's names again, wherever a rule has written out what they stand for."""
+        if not self._names or term.op in ("named", "d") or not term.args:
+            return term
+        if term not in self._names:
+            self._names[term] = rebuild(term, [self._with_names(arg) for arg in term.args])
+        return self._names[term]
 
     def _procedure(self, term: Term) -> Rewrite:
         inner = bare(term)
@@ -292,17 +307,3 @@ class Differentiator:
             return build.add(*(summand(number(j)) for j in range(int(count.data))))
         index = build.index(fresh(INDEX_NAMES, self.taken), count)
         return build.summation(summand(index), index)
-
-
-def _keep_name(term: Term, named: Term) -> Term:
-    """With the name again wherever a rule has written out what it stands for."""
-    body = bare(named)
-
-    def visit(part: Term) -> Term:
-        if part is body:
-            return named
-        if part.op == "d" or part.depth <= body.depth:
-            return part
-        return rebuild(part, [visit(arg) for arg in part.args])
-
-    return visit(term)

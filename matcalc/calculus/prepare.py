@@ -39,8 +39,8 @@ def _log_of_product(simplifier: Simplifier, term: Term) -> Rewrite | None:
     return Rewrite(simplifier.book.cite("log-of-product"), term, whole)
 
 
-def _step(simplifier: Simplifier, term: Term) -> Rewrite | None:
-    if term.op == "sum" and (term.has("entry") or term.has("row")) and (whole := vectorised(term)):
+def _step(simplifier: Simplifier, term: Term, changing: frozenset[Term]) -> Rewrite | None:
+    if term.op == "sum" and (term.has("entry") or term.has("row")) and (whole := vectorised(term, changing)):
         return Rewrite(simplifier.book.cite("sum-as-product"), term, Simplifier(simplifier.book)(whole))
     return _from_book(simplifier, "prepare", term) or _log_of_product(simplifier, term)
 
@@ -100,7 +100,7 @@ class _Preparer:
         """Successive rules about logs share one line, since each alone is too small a step."""
         used: list[Rewrite] = []
         for _ in range(ROUNDS):
-            term, more = self.once(term, lambda part: _step(self.simplifier, part))
+            term, more = self.once(term, lambda part: _step(self.simplifier, part, self.changing))
             if not more:
                 break
             used += more
@@ -117,7 +117,7 @@ class _Preparer:
         matrix, scatter = found
         if own.issuperset(free_indices(scatter)):
             scatter = build.named(fresh("STRC", self.taken), scatter)
-        return Rewrite(self.record.book.cite("scalar-trace"), term, build.tr(build.mul(matrix, scatter)))
+        return Rewrite(self.record.book.cite("scalar-trace"), term, build.tr(build.mul(scatter, matrix)))
 
     def trace_trick(self, term: Term) -> Term:
         term, used = self.once(term, self._trace)

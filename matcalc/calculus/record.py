@@ -49,7 +49,7 @@ class Record:
         shifted: bool = False,
     ) -> None:
         """A line that follows by `rule` and by the rewrites. One that repeats the line before is left out."""
-        term, subject = self.shown(term), by and by.shown
+        term, subject = self.shown(term), by.shown if by else None
         if self.lines and (self.lines[-1].kind, self.lines[-1].term, self.lines[-1].by) == (
             kind,
             term,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from matcalc.book.rules import Book
 from matcalc.calculus.assumptions import domain, minimal
 from matcalc.calculus.derivatives import Deriver
+from matcalc.calculus.finish import finished
 from matcalc.calculus.jacobian import projector
 from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable, free_kind, resolve
@@ -16,8 +17,9 @@ from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.problem import Problem
 from matcalc.terms.text import brief, shape_text
-from matcalc.terms.walk import names
+from matcalc.terms.walk import fresh, names
 
+_ONE_AT_A_TIME = ("differential", "hessian", "hvp")
 _NEEDS_SCALAR = {"gradient": "a gradient", "hessian": "a Hessian", "hvp": "a Hessian-vector product"}
 
 
@@ -31,27 +33,26 @@ def _direction(task: Task, given: Term | str | None, problem: Problem, variables
     if isinstance(given, str):
         return build.symbol(given, like.shape, free_kind(variables[0].symbol) if task == "hvp" else "general")
     if given.shape != like.shape:
-        raise ShapeError(
-            f"the direction {brief(given)} is {shape_text(given.shape)}, but {brief(like)} is {shape_text(like.shape)}"
-        )
-    if given.op == "symbol" and given.data.family not in (
-        (),
-        variables[0].symbol.data.family if task == "hvp" else (),
-    ):
+        build.misfit("the direction has the wrong shape", given, like)
+    if _family(given) not in ((), _family(variables[0].symbol) if task == "hvp" else ()):
         raise ShapeError(f"the direction {given.name} is a family of another size than {brief(like)}")
     return given
 
 
+def _family(term: Term) -> tuple[Term, ...]:
+    return tuple(term.data.family) if term.op == "symbol" else ()
+
+
+def _differential(deriver: Deriver, function: Term) -> list[Term]:
+    differential = deriver.differential(function)
+    if not function.is_scalar:
+        return [deriver.conclude(differential, "differential", None, None)]
+    deriver.isolate(differential)
+    return [deriver.record.lines[-1].term]
+
+
 def _first_order(task: Task, deriver: Deriver, function: Term) -> list[Term]:
     differential = deriver.differential(function)
-    if task == "differential":
-        if function.is_scalar:
-            deriver.isolate(differential)
-        return (
-            [deriver.conclude(differential, "differential", None, None)]
-            if not function.is_scalar
-            else [deriver.record.lines[-1].term]
-        )
     if function.is_scalar:
         return deriver.gradients(differential, "derivative", as_rows=task == "derivative")
     results = []
@@ -71,25 +72,20 @@ def _vjp(deriver: Deriver, function: Term, weights: Term) -> list[Term]:
 
 def _hessian(deriver: Deriver, change: Term, variable: Variable) -> Term:
     hessian, reason = deriver.jacobian(change, variable, "gradient-differential")
-    simplifier = deriver.simplifier
-    if variable.projection_rule and not variable.is_scalar:
-        if not simplifier.vanishes(build.sub(hessian, build.transpose(hessian))):
-            hessian = build.mul(hessian, projector(variable))
+    structured = variable.projection_rule and not variable.is_scalar
+    if structured and not deriver.simplifier.vanishes(build.sub(hessian, build.transpose(hessian))):
+        hessian = build.mul(hessian, projector(variable))
     return deriver.conclude(hessian, "derivative", "read-off-jacobian", variable, reason)
 
 
 def _hvp(deriver: Deriver, change: Term, variable: Variable, direction: Term) -> Term:
     def moved(leaf: Term) -> Term:
-        if direction.op == "symbol" and direction.data.family:
+        if _family(direction):
             return variable.project(build.member(direction, *leaf.args[1:]))
         step = build.mul(direction, variable.unit_change) if variable.places else variable.project(direction)
         return build.mul(variable.selector(leaf), step)
 
-    reason = (
-        ("put ", direction, " for ", build.d(variable.shown))
-        if not direction.data or not getattr(direction.data, "family", ())
-        else ()
-    )
+    reason = () if _family(direction) else ("put ", direction, " for ", build.d(variable.shown))
     return deriver.conclude(
         deriver.along(change, variable, moved), "derivative", "along-direction", variable, reason
     )
@@ -118,6 +114,14 @@ def _ending_in(lines: list[Line], results: dict[Term | None, Term]) -> tuple[Lin
     return tuple(lines)
 
 
+def _results(task: Task, deriver: Deriver, function: Term, direction: Term | None) -> list[Term]:
+    if task in ("hessian", "hvp"):
+        return _second_order(deriver, function, direction)
+    if task == "differential":
+        return _differential(deriver, function)
+    return _vjp(deriver, function, direction) if direction else _first_order(task, deriver, function)
+
+
 def derive(
     task: Task,
     problem: Problem,
@@ -137,38 +141,33 @@ def derive(
     along = _direction(task, direction, problem, variables) if task in ("hvp", "vjp") else None
     if along and along.op == "symbol":
         problem = replace(problem, symbols={**problem.symbols, along.name: along})
-    taken = names(function, *(v.term for v in variables), *(v.asked for v in variables)) | set(
-        problem.symbols
-    )
-    taken |= set(problem.definitions)
+    taken = names(function, *(v.term for v in variables), *(v.asked for v in variables))
+    taken |= {*problem.symbols, *problem.definitions}
     simplifier = Simplifier(book, [function])
+    template = Section((), task, problem.name, function, (), ())
+    if along and task == "vjp":
+        template = Section(
+            (), "gradient", fresh("Ll", taken | {problem.name}), build.inner(along, function), (), ()
+        )
     sections, results, gradients = [], [], []
-    for group in [[v] for v in variables] if task in ("hessian", "hvp") else [variables]:
+    for group in [[v] for v in variables] if task in _ONE_AT_A_TIME else [variables]:
         deriver = Deriver(Record(simplifier, group), taken)
-        if task in ("hessian", "hvp"):
-            found = _second_order(deriver, function, along)
-        else:
-            found = _vjp(deriver, function, along) if along else _first_order(task, deriver, function)
-        found = deriver.named(_in_own_symbols(deriver, found), problem.definitions)
-        subjects: list[Term | None] = [None] if task == "differential" else [v.shown for v in group]
-        lines = _ending_in(deriver.record.lines, dict(zip(subjects, found, strict=True)))
-        title = ("By ", group[0].asked) if len(group) < len(variables) else ()
+        found = _in_own_symbols(deriver, _results(task, deriver, function, along))
+        written, found = finished(deriver.record.lines, found, problem, taken)
         shown = tuple(variable.shown for variable in group)
-        if task == "vjp" and along:
-            name = "L" if problem.name != "L" else "l"
-            sections.append(Section((), "gradient", name, build.inner(along, function), shown, lines))
-        else:
-            sections.append(Section(title, task, problem.name, function, shown, lines))
+        subjects = (None,) if task == "differential" else shown
+        lines = _ending_in(written, dict(zip(subjects, found, strict=True)))
+        title = ("By ", group[0].asked) if len(group) < len(variables) else ()
+        sections.append(replace(template, title=title, wrt=shown, lines=lines))
         results += found
         gradients += [line.term for line in lines if line.kind == "gradient"][-1:]
-    keys = [", ".join(v.key for v in variables)] if task == "differential" else [v.key for v in variables]
     return Working(
         task=task,
         problem=problem,
         wrt={variable.key: variable.asked for variable in variables},
         sections=tuple(sections),
-        results=dict(zip(keys, results, strict=True)),
-        several=several and task != "differential",
+        results={variable.key: result for variable, result in zip(variables, results, strict=True)},
+        several=several,
         assumptions=minimal(simplifier, domain(function, *gradients, *results)),
         direction=along,
     )

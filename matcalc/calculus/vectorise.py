@@ -3,7 +3,7 @@
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Term
 from matcalc.terms.replace import rebuild
-from matcalc.terms.walk import bare, chain
+from matcalc.terms.walk import bare, chain, subterms
 
 
 class _NotAnArrayError(Exception):
@@ -109,10 +109,18 @@ def _array(term: Term, down: Term, across: Term | None) -> Term:
     raise _NotAnArrayError
 
 
-def vectorised(term: Term) -> Term | None:
+def _is_over_samples(body: Term, index: Term, changing: frozenset[Term]) -> bool:
+    """Whether the rows of fixed data stand in brackets of the user's, as in X[i]' - mu."""
+    parts = [part for part in subterms(body) if index in part.free]
+    picked = [part.arg for part in parts if part.op in ("entry", "row")]
+    grouped = any(part.op == "add" and not part.is_scalar for part in parts)
+    return grouped and all(part.free.isdisjoint(changing) for part in picked)
+
+
+def vectorised(term: Term, changing: frozenset[Term]) -> Term | None:
     """A scalar sum whose index picks only entries and rows, without its index."""
     body, index = term.args
-    if not body.is_scalar or index not in body.free or index.arg is ONE:
+    if not body.is_scalar or index not in body.free or _is_over_samples(body, index, changing):
         return None
     try:
         return build.total(_array(body, index, None))

@@ -38,7 +38,9 @@ def stacked(term: Term, variable: Term, point: Point) -> Array:
 def at_optimum(working: Working, point: Point, values: Values | None = None) -> Point:
     """The point with the unknowns and the multipliers at their optimal values."""
     given = values(point) if values else None
-    solved = [(working.wrt[key], result, given and given[key]) for key, result in working.results.items()]
+    solved = [
+        (working.wrt[key], result, given[key] if given else None) for key, result in working.results.items()
+    ]
     for variable, formula, value in solved + [
         (m, formula, None) for m, formula in working.multipliers.items()
     ]:

@@ -111,11 +111,11 @@ def _result_error(
 
 
 def _errors_at(working: Working, point: Point, values: Values | None) -> Iterator[float]:
-    section = working.sections[0]
     if working.is_optimum:
         yield _best_of(partial(_stationarity, working), at_optimum(working, point, values))
     elif working.task == "differential":
-        yield _best_of(partial(_line_error, working, section, section.lines[-1]), point)
+        for section in working.sections:
+            yield _best_of(partial(_line_error, working, section, section.lines[-1]), point)
     else:
         given = values(point) if values else None
         for key, variable in working.wrt.items():
@@ -139,7 +139,7 @@ def check_lines(working: Working) -> None:
     best = at_optimum(working, point) if working.is_optimum else point
     point = best.with_values(point.values)
     for section in working.sections:
-        for line in (part for line in section.lines for part in (*line.substeps, line)):
+        for line in (part for step in section.lines for part in (*step.substeps, step)):
             where = best if line.kind in ("equation", "second-differential") else point
             unset = [index for index in free_indices(line.term) if index not in where.values]
             where = where.with_values(dict.fromkeys(unset, 0))

@@ -1,4 +1,4 @@
-"""What the parts of the normaliser share: the order of terms, sums, transposes, and the record of rules used."""
+"""What the parts of the normaliser share: order, sums, transposes, and the record of rules used."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable

@@ -193,9 +193,9 @@ def trace(algebra: Algebra, matrix: Term) -> Term:
         if changed := _cancel(algebra, turned) or algebra.by_book(build.mul(*turned)):
             return algebra(algebra.cite("cyclic-trace", raw, build.tr(changed)))
     for turned in turns:
-        if upside(turned[-1]).op == "hadamard" or (len(links) == 2 and _merges(upside(turned[0]), turned[1])):
-            if turned[0].op == "transpose" or upside(turned[-1]).op == "hadamard":
-                return _as_total(algebra, build.transpose(build.mul(*turned[:-1])), turned[-1])
+        paired = len(links) == 2 and turned[0].op == "transpose" and _merges(turned[0].arg, turned[1])
+        if paired or upside(turned[-1]).op == "hadamard":
+            return _as_total(algebra, build.transpose(build.mul(*turned[:-1])), turned[-1])
     mirror = chain(algebra.flip(matrix))
     if mirror[0].op != "mul":
         turns += [mirror[k:] + mirror[:k] for k in range(len(mirror))]

@@ -1,16 +1,20 @@
 """Taking out common factors, where that makes a sum shorter."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
-from matcalc.simplify.algebra import Algebra
+from matcalc.simplify.algebra import UNIT, Algebra
 from matcalc.simplify.chains import base_and_power, upside
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Term, number
-from matcalc.terms.replace import rebuild
 from matcalc.terms.walk import base_and_exponent, chain, summands
 
+_LINEAR: dict[str, Callable[[Term], Term]] = {
+    op: getattr(build, op) for op in ("tr", "total", "diag", "diagonal", "vec", "tril", "triu")
+}
+_OPERATOR = 1.5  # what sharing an operator is worth
 Cost = Callable[[Term], float]
 _TRIED = ((3, 3), (6, 2))  # up to so many terms, so many of the best factors are tried; beyond, one
 
@@ -24,88 +28,91 @@ class Common(NamedTuple):
 
 
 class Share(NamedTuple):
-    term: Term
+    common: Common
     exponent: Fraction
     without: Callable[[Fraction], Term]  # the term without that power of the factor
 
 
-def _commuting(
-    how: str, parts: tuple[Term, ...], join: Callable[..., Term]
-) -> Iterator[tuple[Common, Fraction, Callable[[Fraction], Term]]]:
+Group = tuple[Common, dict[Term, Share]]
+
+
+def _share(how: str, whole: Term, parts: tuple[Term, Term], put: Callable[[Term], Term]) -> Share:
+    """A factor, as a power of its base where the exponent is a number. `put` puts another in its place."""
+    base, exponent = parts if parts[1].op == "number" else (whole, ONE)
+
+    def without(taken: Fraction) -> Term:
+        left = number(exponent.data - taken)
+        if how in ("scalar", "entrywise"):
+            return put(build.power(base, left))
+        return put(build.mpow(base, left) if left.data else build.eye(base.shape[how == "left"]))
+
+    return Share(Common(how, base, 1 if exponent.data > 0 else -1), exponent.data, without)
+
+
+def _put(
+    join: Callable[..., Term], others: Sequence[Term], parts: Sequence[Term], place: int, new: Term
+) -> Term:
+    return build.mul(*others, join(*parts[:place], new, *parts[place + 1 :]))
+
+
+def _entrywise(others: Sequence[Term], parts: Sequence[Term]) -> Iterator[Share]:
     for place, part in enumerate(parts):
-        base, exponent = base_and_exponent(part)
-        if exponent.op != "number":
-            base, exponent = part, ONE
-        if base.op not in ("number", "ones", "eye", "diag") or exponent is not ONE:
-
-            def without(k: Fraction, place: int = place, base: Term = base, own: Term = exponent) -> Term:
-                return join(*parts[:place], build.power(base, number(own.data - k)), *parts[place + 1 :])
-
-            yield Common(how, base, 1 if exponent.data > 0 else -1), exponent.data, without
+        if part.op not in ("ones", "eye", "diag"):
+            put = partial(_put, build.hadamard, others, parts, place)
+            yield _share("entrywise", part, base_and_exponent(part), put)
 
 
-def _ends(
-    algebra: Algebra, links: tuple[Term, ...], around: Callable[[Term], Term], sides: tuple[str, ...]
-) -> Iterator[tuple[Common, Fraction, Callable[[Fraction], Term]]]:
-    for side in sides:
-        end = links[0] if side == "left" else links[-1]
-        base, exponent = base_and_power(algebra, end)
-        if exponent.op != "number":
-            base, exponent = end, ONE
-        if end.op == "eye":
-            continue
-
-        def without(k: Fraction, side: str = side, base: Term = base, own: Term = exponent) -> Term:
-            inner = base.columns if side == "left" else base.rows
-            left = build.eye(inner) if own.data == k else build.mpow(base, number(own.data - k))
-            return around(build.mul(left, *links[1:]) if side == "left" else build.mul(*links[:-1], left))
-
-        yield Common(side, base, 1 if exponent.data > 0 else -1), exponent.data, without
+def _end(algebra: Algebra, side: str, others: Sequence[Term], links: Sequence[Term]) -> Iterator[Share]:
+    place = 0 if side == "left" else len(links) - 1
+    if links[place].op != "eye":
+        put = partial(_put, build.mul, others, links, place)
+        yield _share(side, links[place], base_and_power(algebra, links[place]), put)
 
 
-def _shares(algebra: Algebra, term: Term) -> Iterator[tuple[Common, Fraction, Callable[[Fraction], Term]]]:
+def _core_shares(algebra: Algebra, core: Term, others: Sequence[Term]) -> Iterator[Share]:
+    """What one factor of a term offers, where the other factors are scalars."""
+
+    def around(how: str, what: Term, inside: Term) -> Share:
+        return Share(Common(how, what), UNIT, lambda _: build.mul(*others, inside))
+
+    inner = upside(core)
+    if not core.is_scalar:
+        yield around("matrix", core, ONE)
+        yield from _end(algebra, "left", others, chain(core))
+        yield from _end(algebra, "right", others, chain(core))
+        if inner.op == "hadamard":
+            yield from _entrywise(
+                others, inner.args if inner is core else list(map(algebra.flip, inner.args))
+            )
+        elif core.op not in ("matmul", "kron") or core.is_column or core.is_row:
+            yield from _entrywise(others, [core])
+    elif core.op == "matmul":
+        yield from _end(algebra, "left", others, core.args)
+        mirror = [algebra.link(algebra.flip(core.args[-1])), *map(build.transpose, core.args[-2::-1])]
+        yield from _end(algebra, "left", others, mirror)
+    if inner.op == "sum":
+        yield around("sum", inner.args[1], inner.arg if inner is core else build.transpose(inner.arg))
+    elif core.op in _LINEAR:
+        yield around(core.op, build.zeros(*core.arg.shape), core.arg)
+    elif core.op == "kron":
+        yield around("kron-left", *core.args)
+        yield around("kron-right", *reversed(core.args))
+
+
+def _shares(algebra: Algebra, term: Term) -> Iterator[Share]:
     """Every factor of a term, with its exponent and a way to leave it out."""
     scalars, matrix = build.split(term)
-    yield from _commuting("scalar", scalars, lambda *rest: build.mul(*rest, matrix or ONE))
+    for place, scalar in enumerate(scalars):
+        if scalar.op != "number":
+            put = partial(_put, build.mul, [matrix or ONE], scalars, place)
+            yield _share("scalar", scalar, base_and_exponent(scalar), put)
+            if matrix is None:
+                yield from _core_shares(algebra, scalar, scalars[:place] + scalars[place + 1 :])
     if matrix is not None:
-        cores = [(matrix, scalars)]
-    else:
-        cores = [(s, scalars[:k] + scalars[k + 1 :]) for k, s in enumerate(scalars)]
-    for core, others in cores:
-
-        def around(part: Term, others: tuple[Term, ...] = others) -> Term:
-            return build.mul(*others, part)
-
-        def whole(part: Term, others: tuple[Term, ...] = others) -> Callable[[Fraction], Term]:
-            return lambda _: build.mul(*others, part)
-
-        if not core.is_scalar:
-            yield Common("matrix", core), Fraction(1), whole(ONE)
-            yield from _ends(algebra, chain(core), around, ("left", "right"))
-            whole_product = core.op in ("matmul", "kron") and not core.is_column and not core.is_row
-            parts = core.args if core.op == "hadamard" else () if whole_product else (core,)
-            yield from _commuting("entrywise", parts, lambda *rest: around(build.hadamard(*rest)))  # noqa: B023
-        elif core.op == "matmul":
-            mirror = tuple(build.transpose(link) for link in reversed(core.args))
-            yield from _ends(algebra, core.args, around, ("left",))
-            yield from _ends(algebra, (algebra.link(algebra(mirror[0])), *mirror[1:]), around, ("left",))
-        if core.op == "sum":
-            yield Common("sum", core.args[1]), Fraction(1), whole(core.arg)
-        elif core.op == "transpose" and core.arg.op == "sum":
-            yield Common("sum", core.arg.args[1]), Fraction(1), whole(build.transpose(core.arg.arg))
-        elif core.op in ("tr", "total", "diag", "diagonal", "vec", "tril", "triu"):
-            yield Common(core.op, build.zeros(*core.arg.shape)), Fraction(1), whole(core.arg)
-        elif core.op == "kron":
-            yield Common("kron-left", core.args[0]), Fraction(1), whole(core.args[1])
-            yield Common("kron-right", core.args[1]), Fraction(1), whole(core.args[0])
-        elif upside(core).op == "hadamard" and core.op == "transpose":
-            turned = tuple(map(build.transpose, core.arg.args))
-            yield from _commuting(
-                "entrywise", tuple(map(algebra, turned)), lambda *rest: around(build.hadamard(*rest))
-            )  # noqa: B023
+        yield from _core_shares(algebra, matrix, scalars)
 
 
-def _restore(common: Common, exponent: Fraction, rest: Term, sample: Term) -> Term:
+def _restore(common: Common, exponent: Fraction, rest: Term) -> Term:
     how, what, _ = common
     match how:
         case "scalar" | "entrywise":
@@ -121,8 +128,7 @@ def _restore(common: Common, exponent: Fraction, rest: Term, sample: Term) -> Te
             return build.kron(what, rest)
         case "kron-right":
             return build.kron(rest, what)
-    core = next(p for p in (sample.args if sample.op == "mul" else (sample,)) if p.op == how)
-    return rebuild(core, [rest])
+    return _LINEAR[how](rest)
 
 
 class Factoriser:
@@ -141,29 +147,25 @@ class Factoriser:
             self._done[term] = min([term, *options], key=self.cost)
         return self._done[term]
 
-    def _groups(self, term: Term) -> list[tuple[Common, list[Share]]]:
+    def _groups(self, term: Term) -> list[Group]:
         """The factors that several terms share, the most promising first."""
         groups: dict[Common, dict[Term, Share]] = {}
         for part in term.args:
-            for common, exponent, without in _shares(self.algebra, part):
-                if common.how != "sum" or common.what not in part.free:
-                    groups.setdefault(common, {}).setdefault(part, Share(part, exponent, without))
+            for share in _shares(self.algebra, part):
+                if share.common.how != "sum" or share.common.what not in part.free:
+                    groups.setdefault(share.common, {}).setdefault(part, share)
 
-        def promise(group: tuple[Common, list[Share]]) -> float:
+        def promise(group: Group) -> tuple[bool, float]:
             common, shares = group
-            worth = 1.5 if common.what.op in ("zeros", "index") else self.cost(common.what)
-            return -(len(shares) - 1) * worth - 100 * (len(shares) == len(term.args))
+            worth = _OPERATOR if common.what.op in ("zeros", "index") else self.cost(common.what)
+            return len(shares) == len(term.args), (len(shares) - 1) * worth
 
-        return sorted(
-            ((c, list(shares.values())) for c, shares in groups.items() if len(shares) > 1), key=promise
-        )
+        return sorted((group for group in groups.items() if len(group[1]) > 1), key=promise, reverse=True)
 
-    def _take_out(self, term: Term, common: Common, shares: list[Share]) -> Term:
+    def _take_out(self, term: Term, common: Common, shares: dict[Term, Share]) -> Term:
         algebra = self.algebra
-        exponent = min((share.exponent for share in shares), key=abs)
-        inside = self(algebra(build.add(*(share.without(exponent) for share in shares))))
-        taken = algebra(_restore(common, exponent, inside, shares[0].term))
-        used = {share.term for share in shares}
-        others = [part for part in term.args if part not in used]
-        joined = algebra.add([taken, *others], build.zeros(*term.shape))
+        exponent = min((share.exponent for share in shares.values()), key=abs)
+        inside = self(algebra(build.add(*(share.without(exponent) for share in shares.values()))))
+        others = [part for part in term.args if part not in shares]
+        joined = algebra.add([algebra(_restore(common, exponent, inside)), *others], build.zeros(*term.shape))
         return self(joined) if len(summands(joined)) < len(term.args) else joined

@@ -56,12 +56,13 @@ def _pulled_out(body: Term, index: Term) -> Term | None:
 
 
 def _gathered(body: Term, index: Term) -> Term | None:
-    """The sum of v[i]*M*unit(i), which is M*v."""
+    """The sum of v[i]*unit(i), which is v."""
     scalars, matrix = build.split(body)
-    if matrix is not None and matrix.op == "unit" and matrix.arg is index:
-        if all(s.op == "entry" and s.args[1:] == (index,) and index not in s.arg.free for s in scalars):
-            return build.hadamard(build.ones(index.arg), *(scalar.arg for scalar in scalars))
-    return None
+    if matrix is None or matrix.op != "unit" or matrix.arg is not index:
+        return None
+    if not all(s.op == "entry" and s.args[1:] == (index,) and index not in s.arg.free for s in scalars):
+        return None
+    return build.hadamard(build.ones(index.arg), *(scalar.arg for scalar in scalars))
 
 
 def summation(algebra: Algebra, body: Term, index: Term) -> Term:

@@ -1,6 +1,6 @@
 """The normal form: one spelling for terms that differ by order, transposes, rotation or cancellation.
 
-Sums are not multiplied out, and only small named parts are written out, so it is never much larger than the term.
+Sums are not multiplied out, and only small named parts are written out, so it stays about as large.
 """
 
 from matcalc.book.rules import Book

@@ -130,7 +130,7 @@ class Presenter:
             inside = self._factor(self.algebra.flip(term))
         else:
             return outside
-        return inside if inside.size <= outside.size else outside
+        return inside if inside.size < outside.size + term.is_square else outside
 
     def _sum(self, term: Term) -> Term:
         if (s := complemented(term)) and s not in self._sigmoids:
@@ -188,9 +188,9 @@ class Presenter:
         return build.norm(second) if self.algebra(first) is self.algebra.flip(self.algebra(second)) else None
 
     def _product(self, term: Term) -> Term:
-        if term.op == "hadamard" and term.is_column and (split := self._diagonal_factors(term)):
-            if split[1].op != "ones":
-                return build.mul(*split[0], split[1])
+        split = self._diagonal_factors(term) if term.op == "hadamard" and term.is_column else None
+        if split and split[1].op != "ones":
+            return build.mul(*split[0], split[1])
         shown = []
         for part in (term,) if term.op == "pow" else term.args:
             base, exponent = base_and_exponent(part)

@@ -71,6 +71,6 @@ class Spellings:
 
     def _keep(self, form: Term, spelling: Term) -> None:
         self._found[form] = spelling
-        if form.op == "matmul" and not form.is_scalar:
-            if upside(coefficient_and_rest(spelling)[1]).op in ("named", "pinv", "inv"):
-                self.runs.append((chain(form), spelling))
+        is_one_word = upside(coefficient_and_rest(spelling)[1]).op in ("named", "pinv", "inv")
+        if form.op == "matmul" and not form.is_scalar and is_one_word:
+            self.runs.append((chain(form), spelling))

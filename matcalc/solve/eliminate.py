@@ -12,6 +12,7 @@ from matcalc.terms.core import Term
 from matcalc.terms.naming import length
 from matcalc.terms.walk import free_indices, is_negated, summands
 
+_WORTH_IT = 0.7  # the share of its length that a condition must shrink to
 _DEAD_ENDS = 30  # orders that may fail before the search gives up
 
 
@@ -58,7 +59,7 @@ class Eliminator:
     def _options(
         self, conditions: Mapping[Variable, Condition], unknowns: list[Variable]
     ) -> Iterator[list[Stage]]:
-        """For each way to go on, its roots. An unknown's own condition is tried before those of the others."""
+        """For each way to go on, its roots. An unknown's own condition is tried first."""
         own = [(u, u) for u in unknowns if u in conditions]
         early = [pair for pair in own if pair[0] not in self.multipliers]
         crossed = [(u, source) for u in unknowns for source in conditions if source is not u]
@@ -106,7 +107,7 @@ class Eliminator:
             return condition
         simplifier = self.shop.simplifier
         new = simplifier.shortest(simplifier.normal(put(condition.term, stage.unknown, stage.value)))
-        if stage.settled and simplifier.cost(new) >= simplifier.cost(condition.term):
+        if stage.settled and simplifier.cost(new) > _WORTH_IT * simplifier.cost(condition.term):
             return condition
         return Condition(new, (*condition.put_in, stage.unknown.term))
 

@@ -54,9 +54,14 @@ def _inside(term: Term, unknowns: Sequence[Variable]) -> tuple[Term, int] | None
         return build.square(term if term.op == "norm" else term.arg), 1
     if term.op == "apply" and (term.data in _INCREASING or (term.data == "log" and is_nonnegative(term.arg))):
         return (term.arg, 1) if term.data != "log" or not term.arg.has("apply") else None
-    if term.op == "pow" and moving == [term.arg] and is_nonnegative(term.arg) and is_nonzero(term.args[1]):
-        if term.arg.op != "norm" or term.args[1] is not TWO:
-            return (term.arg, sign(term.args[1])) if sign(term.args[1]) else None
+    if term.op == "pow" and moving == [term.arg] and is_nonnegative(term.arg):
+        base, exponent = term.args
+        is_squared_norm = base.op == "norm" and exponent is TWO
+        return (
+            (base, sign(exponent))
+            if is_nonzero(exponent) and sign(exponent) and not is_squared_norm
+            else None
+        )
     if term.op == "mul" and len(moving) > 1 and is_positive(term) and term.has("apply"):
         return build.apply("log", term), 1
     if term.op in ("add", "mul") and len(moving) == 1 and (inner := _inside(moving[0], unknowns)):

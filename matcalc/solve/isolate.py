@@ -39,6 +39,8 @@ def stripped(shop: Workshop, equation: Term) -> tuple[Term, list[Term]]:
     for end in (0, -1):
         while len(links) > 1 and is_invertible(links[end]):
             gone.append(links.pop(end))
+    if len(links) == 1 and links[0].op == "transpose" and equation.is_square:
+        links = [links[0].arg]
     if len(links) == 1 and links[0].op == "hadamard":
         links = [
             build.hadamard(build.ones(*equation.shape), *(p for p in links[0].args if not is_nonzero(p)))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from matcalc.book.rules import Book
 from matcalc.calculus.assumptions import domain, minimal
 from matcalc.calculus.derivatives import Deriver
+from matcalc.calculus.finish import finished
 from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable, through_inverse
 from matcalc.errors import MatcalcError, NoOptimumError
@@ -98,7 +99,8 @@ class _Solver:
         return [Line(rule.name, "function", goal.lagrangian, (reason,))]
 
     def _sections(self, plan: Plan, values: Values, results: Values) -> list[Section]:
-        sections, put_back = [], []
+        sections: list[Section] = []
+        put_back = []
         for stage in plan:
             unknown, moves = stage.unknown, list(stage.moves)
             source = self.inverses.get(stage.source, stage.source)
@@ -145,12 +147,8 @@ class _Solver:
         goal = self.goal
         proof = Prover(self.shop, goal, self.inverses)(plan)
         values = self._values(plan)
-        deriver = Deriver(Record(self.simplifier), self.shop.taken)
-        results = {
-            u: deriver.named([x], goal.problem.definitions)[0]
-            for u, x in values.items()
-            if u in goal.unknowns
-        }
+        unknowns = [variable for variable in values if variable in goal.unknowns]
+        results = {u: finished([], [values[u]], goal.problem, self.shop.taken)[1][0] for u in unknowns}
         working = Working(
             task=self.task,
             problem=goal.problem,

@@ -59,10 +59,9 @@ class Prover:
         goal, record = self.goal, Record(self.shop.simplifier, steps.variables)
         record.write("second-differential", steps.shown(form), "second-differential", reason=reason)
         shown = tuple(variable.shown for variable in steps.variables)
-        title: Phrase = (
-            f"Why it is a {goal.kind}",
-            *(() if len(shown) == len(goal.unknowns) else (" in ", *shown)),
-        )
+        title: Phrase = (f"Why it is a {goal.kind}",)
+        if len(shown) < len(goal.unknowns):
+            title += (" in ", *shown)
         name = goal.function_name if function is goal.function else goal.name
         return Section(title, "gradient", name, function, shown, tuple(record.lines), conclusion)
 
@@ -82,7 +81,8 @@ class Prover:
         if sign != goal.sign:
             raise refusals.wrong_kind(goal)
         where = " where the constraints hold" if goal.constraints else ""
-        conclusion = f"So {goal.function_name} is {_SHAPE[sign]}{where}, and its stationary point is a global {KIND[sign]}."
+        shape = f"{goal.function_name} is {_SHAPE[sign]}{where}"
+        conclusion = f"So {shape}, and its stationary point is a global {KIND[sign]}."
         return Proof([self._section(goal.function, steps, form, (reason,), (conclusion,))])
 
     def _along_constraints(self, form: Term, steps: Steps) -> Term | None:

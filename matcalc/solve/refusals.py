@@ -8,7 +8,7 @@ from matcalc.solve.goal import KIND, Goal
 from matcalc.solve.workshop import holds_any
 from matcalc.steps import Assumption, Working, plain
 from matcalc.terms.text import brief
-from matcalc.terms.walk import is_zero
+from matcalc.terms.walk import is_zero, subterms
 
 _HAND_OVER = (
     "To optimise it numerically, hand the compiled gradient to SciPy: "
@@ -41,10 +41,21 @@ def flat_saddle(goal: Goal, stage: Stage) -> NoOptimumError:
     return _none(goal, f"{flat}, so its stationary point is a saddle")
 
 
+def _hint(goal: Goal) -> str:
+    """A covariance that is not declared as one ranges over all square matrices."""
+    inverted = {part.arg for part in subterms(goal.function) if part.op in ("det", "logdet", "inv")}
+    for unknown in goal.unknowns:
+        if unknown.symbol.data.kind == "general" and any(map(unknown.owns, inverted)):
+            size = brief(unknown.term.rows)
+            return f". {unknown.key} ranges over all square matrices: if it is positive definite, declare it spd({size})"
+    return ""
+
+
 def unproved(goal: Goal, plan: Plan) -> NoOptimumError:
     point = ", ".join(f"{stage.unknown.key} = {brief(stage.value)}" for stage in plan)
+    function = brief(goal.problem.term)
     return NoOptimumError(
-        f"{brief(goal.problem.term)} is stationary at {point}, but that could not be proved to be a {goal.kind}"
+        f"{function} is stationary at {point}, which was not proved to be a {goal.kind}{_hint(goal)}"
     )
 
 
@@ -84,5 +95,5 @@ def unsolved(goal: Goal, eliminator: Eliminator) -> NoOptimumError:
     advice = _HAND_OVER.format(problem="f" if goal.asked_sign > 0 else "minus_f")
     return NoOptimumError(
         f"no closed form was found for the {goal.kind} of {brief(goal.problem.term)}. "
-        f"Its stationary condition is {shown}. {advice}"
+        f"Its stationary condition is {shown}{_hint(goal)}. {advice}"
     )

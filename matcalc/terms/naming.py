@@ -55,7 +55,7 @@ def _held(term: Term) -> Term:
     return _held(term.arg) if see_through else term
 
 
-def _uses(terms: Sequence[Term]) -> Counter[Term]:
+def count_uses(terms: Sequence[Term]) -> Counter[Term]:
     """How many places hold each node."""
     holders = [part.args for part in subterms(*terms) if _held(part) is part]
     return Counter(_held(arg) for args in (*holders, terms) for arg in args)
@@ -82,12 +82,19 @@ def _letters(term: Term) -> str:
     return {"inv": "WPMQ", "chol": "LRM", "sum": "SMT", "apply": "HEM"}.get(term.op, "MCRET")
 
 
-def name_repeats(terms: Sequence[Term], taken: set[str], shortest: int = LONG) -> list[Term]:
+def name_repeats(
+    terms: Sequence[Term],
+    taken: set[str],
+    shortest: int = LONG,
+    uses: Counter[Term] | None = None,
+    closed: Container[str] = (),
+) -> list[Term]:
     """Name each part of at least that length where a name saves space. `taken` gains the new names.
 
-    Two different parts never keep one name, and no part keeps the name of a symbol.
+    `uses` overrides how often each part counts as used, and the `closed` names keep their definitions as
+    they are. Two different parts never keep one name, and no part keeps the name of a symbol.
     """
-    uses = _uses(terms)
+    uses = count_uses(terms) if uses is None else uses
     taken |= names(*terms)
     owners = {
         part.name: part for part in (*symbols(*terms), *subterms(*terms)) if part.op in ("symbol", "index")
@@ -97,6 +104,7 @@ def name_repeats(terms: Sequence[Term], taken: set[str], shortest: int = LONG) -
         args = tuple(done[arg] for arg in part.args)
         new = part if args == part.args else node(part.op, args, part.shape, part.data)
         if part.op == "named":
+            new = part if part.name in closed else new
             if owners.setdefault(part.name, part) is not part:
                 new = build.named(fresh([part.name], taken), new.arg)
         elif uses[part] > 1 and part.op != "equation":
@@ -111,7 +119,7 @@ def with_single_uses_written_out(term: Term, kept: Container[str]) -> Term:
     """Without the names, other than the kept ones, of short parts that it uses only once."""
     if not term.has("named"):
         return term
-    uses = _uses([term])
+    uses = count_uses([term])
     done: dict[Term, Term] = {}
     for part in subterms(term):
         args = tuple(done[arg] for arg in part.args)

@@ -47,7 +47,8 @@ def transform(term: Term, change: Callable[[Term], Term]) -> Term:
 def substitute(term: Term, changes: Mapping[Term, Term]) -> Term:
     """Replace subterms, all at once. A sum keeps its own index apart from those that come in."""
     done = dict(changes)
-    touched = frozenset().union(*(old.free for old in changes)) if all(old.free for old in changes) else None
+    marks = [{old} if old.op == "index" else old.free for old in changes]
+    touched = frozenset().union(*marks) if all(marks) else None
     incoming = {i.name for old, new in changes.items() for i in new.free - old.free if i.op == "index"}
 
     def visit(part: Term) -> Term:
@@ -70,6 +71,24 @@ def reindex(term: Term, taken: set[str]) -> Term:
     body, old = term.args
     new = build.index(fresh(INDEX_NAMES, taken), old.arg)
     return build.summation(substitute(body, {old: new}), new)
+
+
+def with_distinct_indices(term: Term, reserved: set[str], taken: set[str]) -> Term:
+    """With a new index for each sum whose own is a reserved name, or is that of a sum around it."""
+    done: dict[tuple[Term, frozenset[str]], Term] = {}
+
+    def visit(part: Term, around: frozenset[str]) -> Term:
+        if not part.has("sum") or part.op == "named":
+            return part
+        if (part, around) not in done:
+            new = part
+            if part.op == "sum" and part.args[1].name in around:
+                new = reindex(part, {*around, *taken, *names(part)})
+            inner = around | {new.args[1].name} if new.op == "sum" else around
+            done[part, around] = rebuild(new, [visit(arg, inner) for arg in new.args])
+        return done[part, around]
+
+    return visit(term, frozenset(reserved))
 
 
 def unnamed(term: Term) -> Term:

@@ -1,0 +1,115 @@
+"""Writes the generated pages of the manual: python docs/generate.py"""
+
+from itertools import groupby
+from pathlib import Path
+
+import matcalc as mc
+from matcalc.book.rules import standard
+
+HERE = Path(__file__).parent
+NOTE = "<!-- Written by docs/generate.py. -->"
+
+GALLERY = [
+    (
+        "The normal distribution",
+        "maximize",
+        (HERE.parent / "examples/normal.mc").read_text("utf-8"),
+        "mu,Sigma",
+    ),
+    (
+        "Ridge regression",
+        "minimize",
+        "X: matrix(N, d); y: vector(N); w: vector(d); lambda: positive; norm(y - X*w)^2 + lambda*norm(w)^2",
+        "w",
+    ),
+    (
+        "The Kalman gain",
+        "minimize",
+        "P: spd(n); R: spd(m); H: matrix(m, n); K: matrix(n, m); J = eye(n) - K*H; tr(J*P*J' + K*R*K')",
+        "K",
+    ),
+    (
+        "The minimum-variance portfolio",
+        "minimize",
+        "Sigma: spd(n); w: vector(n); w'*Sigma*w",
+        "w",
+        "sum(w) == 1",
+    ),
+    (
+        "The M-step for a mixture's means",
+        "maximize",
+        "x[N], mu[K]: vector(d); r[N, K]: positive; Sigma[K]: spd(d)\n"
+        "-sum(sum(r[i, k]*(x[i] - mu[k])'*inv(Sigma[k])*(x[i] - mu[k]), k), i)/2",
+        "mu[j]",
+    ),
+    (
+        "The Hessian of logistic regression",
+        "hessian",
+        "X: matrix(N, d); y: vector(N); w: vector(d); sum(log(1 + exp(X*w))) - y'*X*w",
+        "w",
+    ),
+    (
+        "Multiclass regression",
+        "gradient",
+        "X: matrix(N, d); Y: matrix(N, k); W: matrix(d, k); sum(logsumexp(X*W, rows)) - tr(Y'*X*W)",
+        "W",
+    ),
+    (
+        "The evidence of a Gaussian process",
+        "gradient",
+        "K: spd(n); y: vector(n); sigma: positive; C = K + sigma^2*eye(n); -y'*inv(C)*y/2 - logdet(C)/2",
+        "K",
+    ),
+    (
+        "The backward pass of a layer",
+        "vjp",
+        "W: matrix(m, n); x: vector(n); b: vector(m); tanh(W*x + b)",
+        "W,x",
+    ),
+    ("The Jacobian of softmax", "derivative", "z: vector(n); softmax(z)", "z"),
+]
+
+
+def gallery() -> str:
+    parts = [
+        "# Gallery",
+        NOTE,
+        "Each derivation is what `--format markdown` prints for the problem above it.",
+    ]
+    for title, task, problem, *arguments in GALLERY:
+        derivation = getattr(mc, task)(problem, *arguments)
+        parts += [
+            f"## {title}",
+            f"```text\n{problem.strip()}\n```",
+            mc.render(derivation, "markdown").strip(),
+        ]
+    return "\n\n".join(parts) + "\n"
+
+
+def rules() -> str:
+    parts = [
+        "# Rule reference",
+        NOTE,
+        "The identities in `rules/`, by the names that steps give. `matcalc rules NAME` shows one with the\n"
+        "kinds of its symbols. To add your own, see [your own identities](own-rules.md).",
+    ]
+    for subject, group in groupby(standard().values(), lambda rule: rule.subject):
+        rows = [
+            f"| {rule.name} | `{rule.left_text}` | `{rule.right_text}` | {'; '.join([rule.reason, *rule.when])} |"
+            for rule in group
+        ]
+        parts += [
+            f"## {subject}",
+            "\n".join(["| name | left | right | reason |", "| --- | --- | --- | --- |", *rows]),
+        ]
+    proved = [
+        mc.render(mc.identity(rule.name), "markdown").strip() for rule in standard().values() if rule.proof
+    ]
+    return "\n\n".join([*parts, "## Proofs", *proved]) + "\n"
+
+
+PAGES = {"gallery.md": gallery, "rules.md": rules}
+
+if __name__ == "__main__":
+    for name, page in PAGES.items():
+        (HERE / name).write_text(page(), encoding="utf-8")

@@ -1,0 +1,41 @@
+"""The last touches to a section: names for the parts that repeat, and indices that cannot be confused."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from matcalc.steps import Line
+from matcalc.terms.core import Term
+from matcalc.terms.naming import count_uses, length, name_repeats, with_single_uses_written_out
+from matcalc.terms.problem import Problem
+from matcalc.terms.replace import with_distinct_indices
+from matcalc.terms.walk import free_indices
+
+_IN_A_RESULT = 2  # the least length of a repeated part that gets a name
+_IN_A_LINE = 5
+_SHORT_LINE = 16  # nodes; such a line repeats nothing worth a name
+
+
+def _is_worth_a_name(part: Term) -> bool:
+    return part.op == "chol" or (length(part) >= _IN_A_LINE and part.op not in ("mul", "matmul", "hadamard"))
+
+
+def finished(
+    lines: Sequence[Line], results: Sequence[Term], problem: Problem, taken: set[str]
+) -> tuple[list[Line], list[Term]]:
+    """A part has the same name in every line. A result keeps only the names that it needs."""
+    own = problem.definitions
+
+    def distinct(term: Term) -> Term:
+        return with_distinct_indices(term, {*problem.symbols, *(i.name for i in free_indices(term))}, taken)
+
+    results = [distinct(with_single_uses_written_out(result, own)) for result in results]
+    terms = [distinct(line.term) for line in lines]
+    uses = count_uses(results)
+    for term in (term for term in terms if term.size > _SHORT_LINE):
+        uses |= Counter({p: n for p, n in count_uses([term]).items() if n > 1 and _is_worth_a_name(p)})
+    if max(uses.values(), default=0) > 1:
+        everything = name_repeats([*terms, *results], taken, _IN_A_RESULT, uses, own)
+        terms, results = everything[: len(terms)], everything[len(terms) :]
+    shown = [replace(line, term=term) for line, term in zip(lines, terms, strict=True)]
+    return shown, [with_single_uses_written_out(result, own) for result in results]

@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import pytest
+
+import matcalc as mc
+from matcalc.book.rules import Book, standard
+from matcalc.book.soundness import counterexample
+from matcalc.calculus.tasks import derive
+from matcalc.reading import read
+from matcalc.terms.functions import FUNCTIONS
+from tests.derived import assert_right
+
+
+@pytest.mark.parametrize("name", standard())
+def test_rule_and_its_proof_hold_numerically(name):
+    rule = standard()[name]
+    assert counterexample(rule) is None
+    for line in rule.proof:
+        assert line.term is None or counterexample(rule, line.term) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"),
+    [
+        ("inverse", "inv(A)*d(A)*inv(A)"),
+        ("log-determinant", "tr(inv(A)'*d(A))"),
+        ("product-rule", "d(U)*Y"),
+        ("inverse-of-product", "inv(A)*inv(B)"),  # true at size 1
+        ("determinant-of-multiple", "abs(c)^n*det(A)"),  # true for positive c
+    ],
+)
+def test_a_planted_wrong_rule_is_caught(name, wrong):
+    assert "the left side is" in counterexample(replace(standard()[name], right_text=wrong))
+
+
+@pytest.mark.parametrize(
+    ("missing", "problem"),
+    [("log-determinant", "logdet(A)"), ("inverse", "tr(inv(A))"), ("product-rule", "tr(A*A')")],
+)
+def test_the_engine_runs_on_the_book(missing, problem):
+    book = Book(rule for rule in standard().values() if rule.name != missing)
+    stated = read(f"A: matrix(n, n); {problem}")
+    with pytest.raises(mc.MatcalcError, match="rule"):
+        derive("gradient", stated, [stated.symbols["A"]], several=False, book=book)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_derivative_of_each_entrywise_function(name):
+    assert_right(mc.hessian(f"x: vector(n); sum({name}(x).*x)", "x"))

@@ -1,0 +1,37 @@
+import pytest
+
+import matcalc as mc
+from tests.derived import printed
+
+
+@pytest.mark.parametrize(
+    ("problem", "wrt", "result", "assumptions"),
+    [
+        ("x, y: vector(n); norm(x - y)^2", "x", "2*(x - y)", []),
+        ("x: vector(n); norm(x)^3", "x", "3*norm(x)*x", []),
+        ("x: vector(n); norm(x)", "x", "x/norm(x)", ["norm(x) is nonzero"]),
+        ("x: vector(n); sum(abs(x).^2)", "x", "2*x", []),
+        ("x: vector(n); sum(relu(x).^2)", "x", "2*relu(x)", []),
+        ("x: vector(n); norm1(x)", "x", "sign(x)", ["every entry of x is nonzero"]),
+        ("t: scalar; sqrt(t^2)", "t", "sign(t)", ["t is nonzero"]),
+        ("t: positive; sqrt(t^2)", "t", "1", []),
+        ("x: vector(n); sum(log(x))", "x", "1./x", ["every entry of x is positive"]),
+        ("S: spd(n); logdet(S)", "S", "inv(S)", []),
+        ("A: matrix(n, n); logdet(A)", "A", "inv(A)'", ["det(A) is positive"]),
+        ("A: matrix(n, n); det(A)", "A", "det(A)*inv(A)'", ["A is invertible"]),
+        ("X: matrix(m, n); logdet(X'*X)", "X", "2*X*inv(X'*X)", ["X has full column rank"]),
+        (
+            "A: matrix(m, n); B: matrix(n, m); C: matrix(m, m); tr(C'*inv(A*B))",
+            "C",
+            "inv(A*B)",
+            ["A*B is invertible"],
+        ),
+    ],
+)
+def test_a_formula_says_what_it_needs_and_no_more(problem, wrt, result, assumptions):
+    g = mc.gradient(problem, wrt)
+    assert (printed(g), list(g.assumptions)) == (result, assumptions)
+
+
+def test_a_matrix_that_is_never_invertible_keeps_the_adjugate():
+    assert "inv" not in printed(mc.gradient("x, y: vector(n); det(x*y')", "x"))

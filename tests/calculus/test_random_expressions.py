@@ -1,0 +1,31 @@
+import os
+import random
+
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from matcalc import MatcalcError
+from matcalc.book.rules import standard
+from matcalc.calculus.tasks import derive
+from matcalc.limits import guarded
+from matcalc.numeric.verify import TOLERANCE, check_lines, points, relative_error
+from tests.expressions import random_problem
+
+EXAMPLES = int(os.environ.get("MATCALC_EXAMPLES", "400"))
+TASKS = ["gradient", "gradient", "gradient", "derivative", "differential", "hessian", "hvp", "vjp"]
+
+
+@settings(max_examples=EXAMPLES, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 2**32), st.sampled_from(TASKS))
+def test_the_derivative_and_each_step_agree_with_finite_differences(seed, task):
+    scalar = task in ("gradient", "hessian", "hvp")
+    problem, variable = random_problem(random.Random(seed), scalar, depth=4 if task == "gradient" else 3)
+    try:
+        with guarded():
+            working = derive(task, problem, [variable], several=False, book=standard(), direction="V")
+        points(working)
+    except MatcalcError as refusal:
+        assert "always zero" in str(refusal) or "no random point" in str(refusal)
+        assume(False)
+    assert relative_error(working) < TOLERANCE
+    check_lines(working)

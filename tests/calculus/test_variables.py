@@ -1,0 +1,111 @@
+import pytest
+
+import matcalc as mc
+from tests.derived import assert_right, printed
+
+NORMAL = "x[N]: vector(d); mu: vector(d); Sigma: spd(d); r = x[i] - mu; -N/2*logdet(Sigma) - sum(r'*inv(Sigma)*r, i)/2"
+MIXTURE = "x[N], mu[K]: vector(d); w[K]: positive; sum(log(sum(w[j]*exp(-norm(x[i] - mu[j])^2), j)), i)"
+ATTENTION = "Q: matrix(m, k); E: matrix(n, k); V: matrix(n, p); softmax(Q*E'/sqrt(k), rows)*V"
+
+
+@pytest.mark.parametrize(
+    ("task", "problem", "wrt", "expected"),
+    [
+        ("gradient", NORMAL, "inv(Sigma)", "r = x[i] - mu; (N*Sigma - sum(r*r', i))/2"),
+        ("gradient", "x: vector(n); x[0]*x[1]", "x", "x[1]*eye(n)[0]' + x[0]*eye(n)[1]'"),
+        ("gradient", "A: matrix(m, n); x: vector(n); (A*x)[i]", "x", "A[i]'"),
+        ("gradient", "x: vector(n); x'*x", "x[0]", "2*x[0]"),
+        ("derivative", "A: matrix(m, n); x: vector(n); A*x", "x[j]", "A*eye(n)[j]'"),
+        ("gradient", "A: matrix(m, n); x: vector(n); h = A*x; sum(exp(h))", "h", "exp(h)"),
+        ("gradient", "a[K]: vector(d); norm(a[0] - a[1])^2", "a[1]", "-2*(a[0] - a[1])"),
+        ("gradient", "a[K]: vector(d); sum(a[j]'*a[j], j)", "a", "2*a[j]"),
+        ("gradient", "x: vector(n); y: vector(m); x'*x", "y", "zeros(m)"),
+        ("gradient", "A: matrix(n, n); S: symmetric(n); tr(A*S)", "S", "sym(A)"),
+        ("gradient", "A: matrix(n, n); D: diagonal(n); tr(A*D)", "D", "diag(diag(A))"),
+        ("gradient", "A: matrix(n, n); R: upper(n); tr(A'*R)", "R", "triu(A)"),
+        ("gradient", "pi, x: scalar; pi*erf(x)", "x", "2*pi*exp(-x^2)/sqrt(arccos(-1))"),
+        ("differential", "A: symmetric(n); x: vector(n); x'*A*x", "x", "2*x'*A*d(x)"),
+        ("differential", "X: matrix(n, n); inv(X)", "X", "-inv(X)*d(X)*inv(X)"),
+        (
+            "gradient",
+            "X: matrix(N, d); Y: matrix(N, k); W: matrix(d, k); sum(logsumexp(X*W, rows)) - tr(Y'*X*W)",
+            "W",
+            "X'*(softmax(X*W, rows) - Y)",
+        ),
+    ],
+)
+def test_known_result(task, problem, wrt, expected):
+    derivation = getattr(mc, task)(problem, wrt)
+    assert printed(derivation) == expected
+    assert_right(derivation)
+
+
+@pytest.mark.parametrize("task", ["gradient", "derivative", "differential", "hessian"])
+@pytest.mark.parametrize(
+    ("problem", "wrt"),
+    [
+        (NORMAL, ["mu", "Sigma"]),
+        (NORMAL, ["inv(Sigma)"]),
+        (NORMAL, ["Sigma[0, 1]", "mu[0]"]),
+        (MIXTURE, ["mu[j]", "w[j]"]),
+        ("r[N, N]: scalar; sum(sum(r[i, j]*r[j, i]^2, i), j) + sum(r[i, i], i)", ["r[a, b]"]),
+        ("L: lower(n); S: spd(n); logdet(S + L*L')", ["L", "S"]),
+        ("A, B: matrix(n, n); tr(B*A^3*B*A^-2)", ["A", "B"]),
+        ("A: matrix(2, 6); X: matrix(2, 3); norm(A*vec(X))", ["X"]),
+        ("C: matrix(4, 6); X: matrix(2, 3); Y: matrix(2, 2); norm(kron(X, Y) - C)^2", ["X", "Y"]),
+        ("X: matrix(m, k); R: matrix(m, m); sum(sum((R[i, j] - X[i]*X[j]')^2, i), j)", ["X"]),
+    ],
+)
+def test_several_variables_at_once(task, problem, wrt):
+    derivation = getattr(mc, task)(problem, wrt)
+    assert len(derivation.result) == len(wrt)
+    assert_right(derivation)
+
+
+def test_symbolic_matrix_power():
+    assert_right(mc.gradient("A, B: matrix(n, n); k: dimension; tr(B*A^k) + tr(B*A^-k)", "A"))
+    assert_right(mc.hvp("A: matrix(n, n); tr(A^n)", "A", "V"))
+
+
+def test_backward_pass_of_a_layer():
+    layer = mc.vjp("W: matrix(m, n); x: vector(n); b: vector(m); relu(W*x + b)", ["W", "x"], "g")
+    assert printed(layer) == {"W": "(g.*heaviside(W*x + b))*x'", "x": "W'*(g.*heaviside(W*x + b))"}
+    assert_right(layer)
+
+
+def test_backward_pass_of_attention():
+    attention = mc.vjp(ATTENTION, ["Q", "E", "V"], "G")
+    assert printed(attention)["V"] == "softmax(Q*E'/sqrt(k), rows)'*G"
+    assert_right(attention)
+
+
+@pytest.mark.parametrize(
+    ("problem", "wrt"),
+    [
+        (MIXTURE, "mu[j]"),
+        (f"V[K]: vector(d); {MIXTURE}", "mu[j]"),
+        (NORMAL, "inv(Sigma)"),
+        (f"V: matrix(d, d); {NORMAL}", "Sigma"),
+    ],
+)
+def test_hessian_vector_product(problem, wrt):
+    assert_right(mc.hvp(problem, wrt, "V"))
+
+
+@pytest.mark.parametrize(
+    ("task", "problem", "wrt", "message"),
+    [
+        ("gradient", "Q: orthogonal(n); tr(Q)", "Q", "Q is orthogonal"),
+        ("gradient", "x: vector(n); n*sum(x)", "n", "n is a dimension"),
+        ("gradient", "x: vector(n); 2*x", "x", "needs a scalar function"),
+        ("gradient", "x: vector(n); x'*x", ["x", "x"], "twice"),
+        ("gradient", "x: vector(n); x'*d(x)", "x", "holds a differential"),
+        ("gradient", "S: spd(n); tr(S)", ["S", "inv(S)"], "cannot change independently"),
+        ("gradient", "x: vector(n); norm(x - x)", "x", "always zero"),
+        ("gradient", "A: matrix(n, n); sum(A^(n - 3))", "A", "sign of its power"),
+        ("hessian", "A: matrix(n, n); sum(A^n)", "A", "power holds an index"),
+    ],
+)
+def test_refusal_names_the_cause(task, problem, wrt, message):
+    with pytest.raises(mc.MatcalcError, match=message):
+        getattr(mc, task)(problem, wrt)
