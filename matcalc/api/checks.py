@@ -9,6 +9,7 @@ import numpy as np
 from matcalc.api.derive import Rules, rule_book
 from matcalc.api.inputs import Given
 from matcalc.api.shown import Shown
+from matcalc.bridge.originals import Originals
 from matcalc.checking import definition, reports
 from matcalc.checking.claims import read_claims
 from matcalc.checking.judge import Findings, judge
@@ -70,7 +71,7 @@ class Verdict(Shown):
 
 
 class _WithExpressions(Shown):
-    def __init__(self, originals: Mapping[str, Any]) -> None:
+    def __init__(self, originals: Originals) -> None:
         self._originals = originals
 
     def _expression(self, term: Term) -> Any:
@@ -83,7 +84,7 @@ class _WithExpressions(Shown):
 class Expansion(_WithExpressions):
     """f(x + h) - f(x) = linear + remainder, and the derivative that the linear part gives."""
 
-    def __init__(self, found: definition.Expansion, originals: Mapping[str, Any]) -> None:
+    def __init__(self, found: definition.Expansion, originals: Originals) -> None:
         super().__init__(originals)
         self._found = found
 
@@ -120,7 +121,7 @@ class Expansion(_WithExpressions):
 class Partials(_WithExpressions):
     """The partial derivatives written out, and whether the derived formula agrees with them."""
 
-    def __init__(self, found: "written_out.Partials", originals: Mapping[str, Any]) -> None:
+    def __init__(self, found: "written_out.Partials", originals: Originals) -> None:
         super().__init__(originals)
         self._found = found
         self.matrix = found.matrix
@@ -154,10 +155,12 @@ def check(problem: Any, wrt: Any, claim: Any, *, rules: Rules = None) -> Verdict
     with guarded():
         given = Given(problem)
         target = _target(given, wrt, rules)
-        given.problem = target.problem
-        claims = read_claims(
-            claim, lambda stated: given.read(stated, target.derivative.shape), target.problem
-        )
+
+        def read(stated: Any) -> Term:
+            given.problem = target.problem  # what one line leads the reader to guess binds no other
+            return given.read(stated, target.derivative.shape)
+
+        claims = read_claims(claim, read, target.problem)
         return Verdict(judge(target, claims, is_list=isinstance(claim, list | tuple)))
 
 

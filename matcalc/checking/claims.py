@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 from matcalc.errors import LimitError, MatcalcError, ShapeError
 from matcalc.limits import MAX_CHARACTERS
@@ -31,7 +31,7 @@ _NAME = r"(?:\\\w+\{\\?\w+\}|\\?\w+)(?:_\{[\w,]+\})?"
 _DERIVATIVE = re.compile(
     rf"[∇∂]|\\nabla|\\partial|^(?:grad|deriv|jac)|/\s*{_D}|\\frac\{{{_D}|^{_NAME}['’′](?:\(.*\))?$", re.I
 )
-_DIFFERENTIAL = re.compile(rf"{_D}(?:\\,)?\s*(?:({_NAME})(?:\(.*\))?|\(({_NAME})\))")
+_DIFFERENTIAL = re.compile(rf"(?!det|diag|digamma){_D}(?:\\,)?\s*(?:({_NAME})(?:\(.*\))?|\(({_NAME})\))")
 _NAMED = re.compile(rf"({_NAME})(?:\[[\w\s,]+\])?")
 _CALLED = re.compile(rf"({_NAME})\s*\((?:\s*{_NAME}\s*[,;|]?)+\)")
 
@@ -54,7 +54,10 @@ class Claim:
 class _Statement:
     number: int
     sides: list[str]  # the text between its = signs
-    where: str = ""
+    where: str  # definitions that follow it
+
+    def formula(self, place: int) -> str:
+        return f"{self.sides[place]} {self.where}".strip()
 
 
 def _statements(text: str, number: int | None) -> Iterator[_Statement]:
@@ -84,9 +87,17 @@ def _statements(text: str, number: int | None) -> Iterator[_Statement]:
             depth, start, sides, where, first = 0, token.end(), [], None, None
 
 
+def _refuse_equation(number: int) -> NoReturn:
+    raise MatcalcError(
+        f"line {number} of the claim is an equation to solve: "
+        "each line must be the function, its differential or its derivative"
+    )
+
+
 class _Reader:
     def __init__(self, read: Callable[[Any], Term], problem: Problem) -> None:
         self._read, self._problem = read, problem
+        self._known = {*problem.symbols, *problem.definitions}
         self._context: list[str] = []  # the declarations and definitions so far
         self._defined: dict[str, int] = {}  # the place among the claims of what each name stands for
         self._about: dict[int, str] = {}  # the name whose differential a claim's left side is
@@ -94,85 +105,103 @@ class _Reader:
 
     def term(self, text: str, number: int) -> Term | ShapeError:
         try:
-            return self._read("\n".join([*self._context, _CONSTANT.sub("", text)]))
+            return self._read(";\n".join([*self._context, _CONSTANT.sub("", text)]))
         except ShapeError as error:
             return error
         except MatcalcError as error:
             raise type(error)(f"line {number} of the claim: {error}") from None
 
-    def _opening(self, left: str, statement: _Statement, is_last: bool) -> Claim:
-        """What a left side makes of the formula after it."""
-        number, known = statement.number, {*self._problem.symbols, *self._problem.definitions}
-        term = self.term(f"{statement.sides[1]} {statement.where}", number)
+    def _is_new_name(self, left: str) -> bool:
+        found = _NAMED.fullmatch(left)
+        return found is not None and found[1] not in self._known and not found[1].isdigit()
+
+    def _label(self, left: str) -> Label | None:
         if not left:
-            return Claim(number, term, "same as before")
+            return "same as before"
         if _DERIVATIVE.search(left):
-            return Claim(number, term, "derivative")
-        if (
-            left not in known
-            and (found := _DIFFERENTIAL.fullmatch(left))
-            and not left.startswith(("det", "diag"))
-        ):
+            return "derivative"
+        if left not in self._known and (found := _DIFFERENTIAL.fullmatch(left)):
             self._about[len(self.claims)] = found[1] or found[2]
-            return Claim(number, term, "differential")
-        found = _NAMED.fullmatch(left) or _CALLED.fullmatch(left)
-        name = found[1] if found else ""
-        if name == self._problem.name and name not in known:
-            return Claim(number, term, "function")
-        if _NAMED.fullmatch(left) and name not in known and not name.isdigit():
-            if name not in self._defined and not is_last:
-                self._defined[name] = len(self.claims)
-                self._context.append(f"{left} = {statement.sides[1]}")
-            return Claim(number, term)
-        if name and len(name.lstrip("\\")) == 1 and name not in known and not name.isdigit():
-            return Claim(number, term, "function")
-        other = self.term(left, number)
+            return "differential"
+        called = _CALLED.fullmatch(left)
+        name = called[1] if called else left
+        is_own = name == self._problem.name or (called and len(name) == 1)
+        return "function" if is_own and name not in self._known else None
+
+    def _define(self, left: str, statement: _Statement, label: Label | None) -> None:
+        """What a name stands for may be readable only where it is used, as when it holds a sum's index."""
+        try:
+            term = self.term(statement.formula(1), statement.number)
+        except MatcalcError:
+            if label:
+                raise
+        else:
+            self._defined[left] = len(self.claims)
+            self.claims.append(Claim(statement.number, term, label))
+        self._context.append(f"{left} = {statement.sides[1]}")
+
+    def _opening(self, left: str, statement: _Statement, is_last: bool) -> None:
+        """What a left side makes of its formula. A name such as dz or grad1 may yet be a definition."""
+        number, label = statement.number, self._label(left)
+        is_name = self._is_new_name(left) and (left.isidentifier() or not label)
+        is_free = label != "function" and self._about.get(len(self.claims)) not in self._problem.symbols
+        if is_name and is_free and not is_last and left not in self._defined:
+            self._define(left, statement, label)
+            return
+        term = self.term(statement.formula(1), number)
+        other = None if label or is_name else self.term(left, number)
         if isinstance(other, ShapeError):
-            return Claim(number, other)
-        if is_zero(other) or other.op == "symbol":
-            raise MatcalcError(
-                f"line {number} of the claim is an equation to solve: "
-                "each line must be the function, its differential or its derivative"
-            )
-        return Claim(number, term, equals=other)
+            term, other = other, None
+        if other and (is_zero(other) or other.op == "symbol"):
+            _refuse_equation(number)
+        self.claims.append(Claim(number, term, label, other))
 
     def take(self, statement: _Statement, is_last: bool) -> None:
-        left, *rights = statement.sides
+        number, (left, *rights) = statement.number, statement.sides
         if not rights and _DECLARATION.fullmatch(left):
             self._context.append(left)
         elif not rights:
-            self.claims.append(
-                Claim(statement.number, self.term(f"{left} {statement.where}", statement.number))
-            )
+            self.claims.append(Claim(number, self.term(statement.formula(0), number)))
         else:
-            self.claims.append(self._opening(left, statement, is_last))
-            for right in rights[1:]:
-                term = self.term(f"{right} {statement.where}", statement.number)
-                self.claims.append(Claim(statement.number, term, "same as before"))
+            self._opening(left, statement, is_last)
+            for place in range(2, len(statement.sides)):
+                self.claims.append(
+                    Claim(number, self.term(statement.formula(place), number), "same as before")
+                )
 
-    def settled(self) -> list[Claim]:
+    def _used(self) -> dict[str, int]:
         """A name that a later line uses was a definition. Any other was a label, and its line is checked."""
         terms = [claim.term for claim in self.claims if isinstance(claim.term, Term)]
-        parts = set(subterms(*terms))
-        used = {part.arg for part in parts if part.op == "named"} | {p.name for p in parts if p.op == "named"}
-        is_readable = len(terms) == len(self.claims)
-        defining = {
+        named = [part for part in subterms(*terms) if part.op == "named"]
+        uses = {part.arg for part in named} | {part.name for part in named}
+        is_cut_short = len(terms) < len(self.claims)  # a line that does not conform may hold the only use
+        return {
             name: place
             for name, place in self._defined.items()
-            if name in used or self.claims[place].term in used or not is_readable
+            if name in uses
+            or self.claims[place].term in uses
+            or (is_cut_short and not self.claims[place].label)
         }
-        claims = []
+
+    def settled(self) -> Iterator[Claim]:
+        used = self._used()
         for place, claim in enumerate(self.claims):
-            name = self._about.get(place)
-            if name and name in (*defining, *self._problem.definitions, *self._problem.symbols):
-                subject = self.term(name, claim.number)
-                claim = replace(
-                    claim, label=None, equals=build.d(subject) if isinstance(subject, Term) else None
+            term, about = claim.term, self._about.get(place, "")
+            if isinstance(term, ShapeError):
+                yield claim
+            elif term.op == "equation":
+                _refuse_equation(claim.number)
+            elif any(part.op == "d" and part.arg.has("d") for part in subterms(term)):
+                raise MatcalcError(f"line {claim.number} of the claim holds a second differential")
+            elif about in (*used, *self._known) and (term.has("d") or is_zero(term)):
+                subject = self.term(about, claim.number)
+                yield Claim(
+                    claim.number, term, equals=build.d(subject) if isinstance(subject, Term) else None
                 )
-            elif place in defining.values() and isinstance(claim.term, Term):
-                claim = replace(claim, equals=claim.term)
-            claims.append(claim)
-        return claims
+            elif place in used.values():
+                yield Claim(claim.number, term, equals=term)
+            else:  # in a backward pass, dW is the gradient by W
+                yield replace(claim, label="derivative") if about in self._problem.symbols else claim
 
 
 def read_claims(claim: Any, read: Callable[[Any], Term], problem: Problem) -> list[Claim]:
@@ -201,4 +230,4 @@ def read_claims(claim: Any, read: Callable[[Any], Term], problem: Problem) -> li
                 reader.claims.append(Claim(number, error))
     if not reader.claims:
         raise MatcalcError("the claim is empty: give a formula for the derivative, or lines of working")
-    return reader.settled()
+    return list(reader.settled())

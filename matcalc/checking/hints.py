@@ -10,6 +10,7 @@ import numpy as np
 from matcalc.checking.definition import LINEAR
 from matcalc.checking.evidence import Evidence
 from matcalc.checking.target import Standard
+from matcalc.checking.trials import TOLERANCE, largest
 from matcalc.errors import ShapeError
 from matcalc.numeric.evaluate import Array
 from matcalc.steps import Phrase
@@ -104,13 +105,13 @@ class _Search:
         """The simple numbers by which these terms best make up what `fixed` lacks of the truth."""
         rows: list[Array] = []
         for trial in self.evidence.trials:
-            readings = [
-                trial.read(self.standard.comparable(term)) for term in (*terms, *filter(None, [fixed]))
-            ]
-            found = [r.value.ravel() for r in (*readings, self.standard.read(trial)) if r and r.is_finite]
-            if len(found) == len(readings) + 1:
-                block = np.stack(found, axis=1)
-                rows.append(block / (np.abs(block).max() or 1))
+            lines = (*terms, *filter(None, [fixed]))
+            readings = [*(trial.read(self.standard.comparable(t)) for t in lines), self.standard.read(trial)]
+            found = [reading for reading in readings if reading and reading.is_steady]
+            if len(found) == len(readings):
+                block = np.stack([reading.value.ravel() for reading in found], axis=1)
+                doubt = sum(reading.slack for reading in found) / TOLERANCE
+                rows.append(block / (largest(block) + doubt or 1))
         if not rows:
             return None
         table = np.concatenate(rows)
@@ -124,9 +125,9 @@ class _Search:
             yield ("the sign is wrong",)
         if not line.is_scalar and self.holds(build.transpose(line)):
             yield ("this is the transpose of ", self.standard.name, ", as the other layout would have it")
-        (weight,) = (line.shape == self.standard.shape and self._weights([line])) or [0]
+        (weight,) = (line.shape == self.standard.shape and self._weights([line])) or [Fraction(0)]
         if weight and self.holds(build.scale(weight, line)):
-            times = number(1 / Fraction(weight))
+            times = number(1 / weight)
             yield ("a constant factor is wrong: this is ", times, " times ", self.standard.name)
 
     def conventions(self) -> Iterator[Phrase]:

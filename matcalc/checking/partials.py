@@ -22,9 +22,9 @@ from matcalc.terms.text import brief
 
 MAX_SIZE = 6
 MAX_PARTIALS = 256
-_LONGEST_FUNCTION = 1_500
+_LONGEST_FUNCTION = 6_000
 _LONGEST_FORMULA = 200_000
-_MOST_WORK = 60_000  # the function's written size, times the variable's entries
+_MOST_WORK = 120_000  # the function's written size, times the variable's entries
 _POINTS = 6
 
 Cells = tuple[tuple[Term, ...], ...]

@@ -59,7 +59,7 @@ def _line_rows(findings: Findings) -> Iterator[Row]:
         term, left = line.claim.term, _left(line, findings.target)
         if isinstance(term, Term) and not line.claim.is_definition:
             status = "false" if not line.holds else "proved" if line.proved else "holds at random points"
-            reason = f"line {line.claim.number}: {status}" if len(findings.lines) > 1 else status
+            reason = f"line {line.claim.number}: {status}" if not findings.is_formula else status
             yield Row(None if left == previous else left, term, (reason,), "=" if line.holds else "≠")
             previous = left
 

@@ -25,6 +25,7 @@ from matcalc.terms.text import brief, shape_text
 from matcalc.terms.walk import subterms
 
 MAX_ENTRIES = 250_000  # of one array, with every named dimension at its smallest
+MAX_SUMMED = 2_000
 _MAX_DIFFERENCES = 400  # entries of a variable whose derivative the engine cannot give
 _STEP = 2e-4
 
@@ -62,6 +63,15 @@ def one_variable(problem: Problem, wrt: Sequence[Term]) -> tuple[Problem, Variab
 def entries(term: Term, sizes: Point) -> int:
     family = term.data.family if term.op == "symbol" else ()
     return prod(sizes.size(n) for n in (*family, *term.shape))
+
+
+def summed(terms: Sequence[Term], sizes: Point) -> int:
+    """The most values that the indices of nested sums run through."""
+    counts: dict[Term, int] = {}
+    for part in subterms(*terms):
+        inner = max((counts[arg] for arg in part.args), default=1)
+        counts[part] = inner * sizes.size(part.args[1].arg) if part.op == "sum" else inner
+    return max(counts.values())
 
 
 class Target:
@@ -193,6 +203,11 @@ class Target:
         terms = [self.problem.term, self.variable.asked, *claims, *filter(None, [self.derivative.term])]
         sampler = Sampler(terms)
         smallest = Point(dict.fromkeys(sampler.dimensions, 2))
+        if summed(terms, Point(dict.fromkeys(sampler.dimensions, 4))) > MAX_SUMMED:
+            raise LimitError(
+                f"the sums run through more than the limit of {MAX_SUMMED:,} terms for a check: "
+                "give their ranges names, or nest fewer"
+            )
         for part in subterms(*terms):
             if entries(part, smallest) > MAX_ENTRIES:
                 raise LimitError(

@@ -15,9 +15,10 @@ from matcalc.numeric.evaluate import Array, Point
 from matcalc.numeric.sample import draw, project
 from matcalc.terms import build
 from matcalc.terms.core import Term
+from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.properties import literal_extents
 from matcalc.terms.replace import transform
-from matcalc.terms.walk import cached, free_indices, symbols
+from matcalc.terms.walk import cached, free_indices, subterms, symbols
 
 Outcome = Literal["same", "differs", "unclear"]
 
@@ -25,7 +26,9 @@ TOLERANCE = 1e-9
 ROUNDING = 1e-12  # of the largest value that went into a result
 STEP_ROUNDING = 1e3  # what a finite difference multiplies rounding by
 _HAIR = 1e-6
+_SINGULAR = 1e13
 _STEADY = 1e-3
+_KINKED = [name for name, function in FUNCTIONS.items() if function.smooth == "nonzero"]
 _LINEAR = ("add", "named", "transpose", "tr", "total", "sym", "diag", "diagonal", "vec", "entry", "row")
 _PRODUCTS = ("mul", "matmul", "hadamard", "kron")
 
@@ -66,6 +69,8 @@ def reach(term: Term, point: Point, known: dict[Term, float]) -> float:
     """How large the values were whose rounding is in this one: x - x is 0, and reaches as far as x."""
     if term not in known:
         own = largest(point.value(term))
+        if term.op in ("inv", "pinv", "logdet") and np.linalg.cond(point.value(term.arg)) > _SINGULAR:
+            raise np.linalg.LinAlgError("only rounding keeps the matrix from being singular")
         if term.op == "sum":
             own = max(own, reach(term.arg, point.with_values({term.args[1]: 0}), {}))
         elif term.op == "d":
@@ -127,6 +132,11 @@ class Sampler:
         self.indices = list(dict.fromkeys(index for term in terms for index in free_indices(term)))
         self.rng = np.random.default_rng(0)
         self._least = literal_extents(*terms)
+        kinks = [part.arg for part in subterms(*terms) if part.op == "norm1" or part.data in _KINKED]
+        numbers = [abs(float(part.data)) for part in subterms(*kinks) if part.op == "number"]
+        self._far = 2 * max(
+            [1, *numbers, *(1 / n for n in numbers if n)]
+        )  # past the kink of relu(x - 30) or of abs(x/30 - 1)
 
     def point(self, sizes: Mapping[Term, int], values: Draw) -> Point:
         frame = Point({n: max(size, self._least.get(n, 1)) for n, size in sizes.items()})
@@ -152,7 +162,7 @@ class Sampler:
                 (0, [1]),
                 (0, [0.3, 1, 3]),
                 (0.5, [1]),
-                (0, [2]),
+                (0, [self._far]),
                 (1, [0.1, 1, 3]),
                 (1, [1]),
             ):

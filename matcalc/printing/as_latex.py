@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, zip_longest
+from itertools import chain
 
 from matcalc.printing.latex import escaped
 from matcalc.printing.layout import LEADS, Page, Run, SetRow
@@ -13,7 +13,7 @@ from matcalc.printing.textbook import MARK, TIE, UNMARK
 COLOUR = r"\textcolor{blue}"
 _GUTTER = 22
 _LEAST_REASON = 105
-_ROWS_TOGETHER = 20  # a plain display cannot break across pages, and KaTeX limits its length
+_ROWS_TOGETHER = 14  # a plain display cannot break across pages, and KaTeX limits its length
 _PREAMBLE = r"""\documentclass[a4paper,fleqn]{article}
 \usepackage[margin=2.2cm]{geometry}
 \usepackage{amsmath,amssymb,xcolor}
@@ -73,10 +73,12 @@ class LatexPage(Page):
     def going_on(self, line: str) -> str:
         return rf"\qquad {{}}{line}"
 
-    def _reason_in_column(self, row: SetRow, room: float) -> list[str]:
-        reason = map(_in_mathematics, self.wrapped(row.row.reason, room))
-        pairs = zip_longest(row.lines, reason, fillvalue="")
-        return [f"{line} && {words}" if words else line for line, words in pairs]
+    def _reason_in_column(self, row: SetRow, reason: Sequence[Sequence[Run]]) -> list[str]:
+        first, *rest = row.lines
+        words = list(map(_in_mathematics, reason))
+        if len(words) > 1:
+            words = [r"\begin{aligned} &" + r" \\[-0.7ex] &".join(words) + r" \end{aligned}"]
+        return [" && ".join([first, *words]), *rest]
 
     def _reason_after(self, row: SetRow, room: float) -> list[str]:
         """In square brackets, since no column tells it from the formula."""
@@ -88,22 +90,22 @@ class LatexPage(Page):
             return [*lines, rf"{last} \qquad {_in_mathematics(reason[0])}"]
         return [*row.lines, *(rf"\qquad\qquad {_in_mathematics(line)}" for line in reason)]
 
-    def aligned(self, display: Display) -> list[list[str]]:
+    def aligned(self, display: Display, title: Sequence[str] = ()) -> list[list[str]]:
         """The lines of an alignment, row by row. Reasons have a column where the formulas leave room."""
         rows = self.rows(display.rows)
         room = self.width - max(self.measure(row.left) for row in rows)
-        spare = room - _GUTTER - max(self.measure(line) for row in rows for line in row.lines)
+        spare = room - _GUTTER - max(map(self.measure, chain(title, *(row.lines for row in rows))))
         reasons = [self.wrapped(row.row.reason, max(spare, _LEAST_REASON)) for row in rows]
         has_column = all(
             len(reason) <= 3 and self.measure_runs(line) <= spare for reason in reasons for line in reason
         )
         groups = []
-        for row in rows:
-            if has_column:
-                first, *rest = self._reason_in_column(row, max(spare, _LEAST_REASON))
-            else:
-                first, *rest = self._reason_after(row, room)
+        for row, reason in zip(rows, reasons, strict=True):
+            first, *rest = (
+                self._reason_in_column(row, reason) if has_column else self._reason_after(row, room)
+            )
             groups.append([f"{row.left} &{first}".lstrip(), *(f"&{line}" for line in rest)])
+        groups[0][:0] = [f"&{line}" for line in title]
         return groups
 
     def prose(self, words: Words) -> str:
@@ -113,27 +115,31 @@ class LatexPage(Page):
         )
 
     def _prose_lines(self, block: Heading | Paragraph) -> list[str]:
-        font, scale = ("textbf", 0.85) if isinstance(block, Heading) else ("text", 1)
-        return ["&" + _in_mathematics(line, font) for line in self.wrapped(block.words, scale * self.width)]
+        font, share = ("textbf", 0.6) if isinstance(block, Heading) else ("text", 1)
+        return [_in_mathematics(line, font) for line in self.wrapped(block.words, share * self.width)]
 
     def fragment(self, blocks: Sequence[Block]) -> str:
         """All in displays, so that KaTeX takes it whole, and with nothing that amsmath lacks."""
         displays: list[list[str]] = []
-        prose: list[list[str]] = []
+        prose: list[str] = []
+        title: list[str] = []
         for block in blocks:
             if isinstance(block, Display):
-                displays += _portions(prose) + _portions(self.aligned(block))
-                prose = []
+                displays += _portions([prose]) + _portions(self.aligned(block, title))
+                prose, title = [], []
+            elif isinstance(block, Heading):
+                title += self._prose_lines(block)
             else:
-                prose.append(self._prose_lines(block))
-        latex = "".join(_environment("align*", lines) + "\n" for lines in displays + _portions(prose))
+                prose, title = [*prose, *(f"&{line}" for line in title + self._prose_lines(block))], []
+        latex = "".join(_environment("align*", lines) + "\n" for lines in displays + _portions([prose]))
         return finished(latex, r"\underline").replace(r"\mathbb{", r"\mathbf{")
 
     def document(self, blocks: Sequence[Block]) -> str:
         body = ""
         for block in blocks:
             if isinstance(block, Display):
-                body += "\n" + _environment("align*", list(chain(*self.aligned(block))))
+                steps = [lines for group in self.aligned(block) for lines in _portions([group])]
+                body += "\n" + _environment("align*", [" \\\\*\n".join(lines) for lines in steps])
             elif isinstance(block, Paragraph):
                 body += "\n" * (1 if body.endswith("{align*}") else 2) + self.prose(block.words)
             else:

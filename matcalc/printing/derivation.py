@@ -1,6 +1,7 @@
 """The outline of a derivation: what was read, each section's lines, the result and what it relies on."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Literal
 
 from matcalc.printing.forms import left_side, plus_constant
@@ -10,9 +11,9 @@ from matcalc.printing.statement import function_symbol, statement
 from matcalc.steps import Line, Section, Working
 from matcalc.terms import build
 from matcalc.terms.core import Term, node
-from matcalc.terms.naming import length
-from matcalc.terms.replace import rebuild
-from matcalc.terms.walk import bare, subterms
+from matcalc.terms.naming import definitions, length
+from matcalc.terms.replace import rebuild, unnamed
+from matcalc.terms.walk import bare, free_indices, subterms
 
 Detail = Literal["result", "steps", "substeps"]
 
@@ -62,7 +63,11 @@ def _substeps(line: Line) -> Iterator[Row]:
 
 def _rows(working: Working, section: Section, detail: Detail, solutions: Mapping[Term, Term]) -> list[Row]:
     f = function_symbol(section.name, section.function, working.problem)
-    is_new = section.name != working.problem.name and section.function is not working.problem.term
+    before = [
+        working.problem.term,
+        *(other.function for other in takewhile(lambda s: s is not section, working.sections)),
+    ]
+    is_new = section.name != working.problem.name and section.function not in (*before, section.lines[0].term)
     rows = [Row(f, section.function)] if is_new else []
     previous: Math | None = f if is_new else None
     for line in section.lines:
@@ -111,7 +116,11 @@ def _remarks(working: Working) -> list[Block]:
 
 
 def assumed(working: Working) -> list[Block]:
-    phrases = joined([assumption.phrase for assumption in working.assumptions], "; ")
+    """A part that the lines have a name for goes by that name."""
+    lines = [line.term for section in working.sections for line in section.lines]
+    known = {unnamed(part): part for part in definitions(*lines) if not free_indices(part)}
+    named = (one._replace(term=known.get(unnamed(one.term), one.term)) for one in working.assumptions)
+    phrases = joined([assumption.phrase for assumption in named], "; ")
     return [Paragraph(("Assumed: ", *phrases, "."))] if phrases else []
 
 

@@ -154,5 +154,7 @@ class LatexPrinter(TextbookPrinter):
         return self.above(self.below(r"\sum", f"{index}={first}"), last)
 
     def grid(self, cells: Sequence[Sequence[str]]) -> str:
-        body = r" \\ ".join(" & ".join(row) for row in cells)
+        is_tall = any(r"\frac" in cell for row in cells for cell in row)
+        style, gap = (r"\displaystyle ", "[2.5ex]") if is_tall else ("", "")
+        body = rf" \\{gap} ".join(" & ".join(style + cell for cell in row) for row in cells)
         return solid(rf"\left[\begin{{array}}{{{'c' * len(cells[0])}}} {body} \end{{array}}\right]")

@@ -39,7 +39,8 @@ def sides(row: Row, show: TextbookPrinter) -> tuple[str, str]:
     """The text left and right of a row's relation. A row that is not aligned has only a right."""
     show, right = show.marking(row.changed), row.right
     if isinstance(right, Term) and right.op == "equation" and row.role == "line" and row.left is None:
-        return show.sides(right)
+        one, other = show.sides(right)
+        return (other, one) if other == "0" and right.arg.args else (one, other)  # the short side on the left
     text = "0" if isinstance(right, Term) and is_zero(right) else mathematics(right, show)
     return mathematics(row.left, show.marking(frozenset())) if row.left else "", text
 
@@ -114,6 +115,9 @@ class Page(ABC):
         rows = [part for row in rows for part in self._entry_by_entry(row)]
         texts = [sides(row, self.show) for row in rows]
         limit = LEFT_SHARE * self.width
+        if any(row.left for row in rows):  # an equation does not push the other rows far to the right
+            labels = (self.measure(left) for row, (left, _) in zip(rows, texts, strict=True) if row.left)
+            limit = min(limit, max(limit / 2, *labels))
         margin = max((w for left, _ in texts if (w := self.measure(left)) <= limit), default=0)
         done = []
         for row, (left, right) in zip(rows, texts, strict=True):

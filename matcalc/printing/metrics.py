@@ -31,7 +31,7 @@ _ROMAN = _widths(
 )
 _MATH = _widths(
     {
-        0.0: "\\left \\right \\textstyle \x02 \x03",
+        0.0: "\\left \\right \\textstyle \\displaystyle \x02 \x03",
         0.7: r"\bigl \bigr",
         1.7: r"\,",
         2.8: r"\lvert \rvert . [ ] ' \!",
@@ -110,5 +110,5 @@ def points(latex: str) -> float:
     grid = _GRID.search(latex)
     if not grid:
         return _width(_TOKEN.findall(latex))
-    rows = [map(points, row.split("&")) for row in grid[1].split(r"\\")]
+    rows = [map(points, row.split("&")) for row in re.split(r"\\\\\S*", grid[1])]
     return points(latex.replace(grid[0], "")) + sum(10 + max(column) for column in zip(*rows, strict=True))

@@ -16,7 +16,8 @@ _GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambd
     upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega
     ell varphi vartheta varepsilon"""
 GREEK = dict(zip(_GREEK_NAMES.split(), "αβγδϵζηθικλμνξπρστυϕχψωΓΔΘΛΞΠΣΥΦΨΩℓφϑε", strict=True))
-_LETTER = "|".join([*sorted(GREEK, key=len, reverse=True), *GREEK.values(), "[A-Za-z]"])
+_LETTERS = GREEK | {"lam": "λ", "eps": "ϵ"}
+_LETTER = "|".join([*sorted(_LETTERS, key=len, reverse=True), *GREEK.values(), "[A-Za-z]"])
 _LABELS = "next|prev|new|old|true|pred|train|obs|init|ref|max|min|opt"
 _PARTS = re.compile(
     rf"""(?P<stem>{_LETTER}) (?:_?(?P<accent>{"|".join(ACCENTS)}))?
@@ -45,7 +46,7 @@ def parts_of(name: str) -> Name:
     subscript = ((match["joined"] or "") + match["after"]).strip("_")
     subscript = subscript.replace("_", ",") if subscript[-1:].isdigit() else subscript
     accents = ACCENTS.get(match["accent"], "") + hats
-    return Name(GREEK.get(match["stem"], match["stem"]), accents, GREEK.get(subscript, subscript))
+    return Name(_LETTERS.get(match["stem"], match["stem"]), accents, GREEK.get(subscript, subscript))
 
 
 def subscripts(term: Term) -> tuple[Term, ...]:
@@ -73,10 +74,15 @@ def spellings(terms: Sequence[Term]) -> dict[str, Name]:
     if any(term.has("pi") for term in terms):
         used.add(Name("π"))
 
-    def claim(name: str) -> tuple[bool, bool, str]:
+    def claim(name: str) -> tuple[bool, bool, bool, str]:
         """A name goes first if being set as typed would not tell it apart."""
         stem, _, subscript = parts_of(name)
-        return name.rstrip(HAT) not in (stem, f"{stem}_{subscript}"), not name.endswith(HAT), name
+        return (
+            name.rstrip(HAT) not in (stem, f"{stem}_{subscript}"),
+            not name.endswith(HAT),
+            name not in GREEK,
+            name,
+        )
 
     looks = {}
     for name in sorted(names(*terms), key=claim):

@@ -48,9 +48,16 @@ def _is_constant(term: Term) -> bool:
     return term.op in ("eye", "ones", "zeros")
 
 
-def _fits_over_a_bar(matrix: Term) -> bool:
-    holds_fraction = matrix.op == "add" and matrix.has("pow")
-    return length(matrix) <= _SHORT_NUMERATOR and not matrix.has("sum") and not holds_fraction
+@cached
+def _holds_fraction(term: Term) -> bool:
+    is_one = term.is_scalar and bool(over_and_under((term,))[1])
+    return is_one or (term.op != "named" and any(map(_holds_fraction, term.args)))
+
+
+def _fits_over_a_bar(matrix: Term, under: Sequence[Term]) -> bool:
+    """Whether it is short beside the denominator, and holds no fraction of its own."""
+    is_short = length(matrix) <= max(_SHORT_NUMERATOR, 2 * sum(map(length, under)))
+    return is_short and not _holds_fraction(matrix)
 
 
 @cached
@@ -210,24 +217,29 @@ class TextbookPrinter(TextPrinter, ABC):
         """A constant matrix, or a multiple of one, where its neighbours show its size."""
         if term.op == "mul":
             return self._mul(term, self._unsized(term.args[-1]))
-        if term.op == "transpose" and term.arg.op == "ones":
-            return Printed(self.above(self.signs["ones"], self.signs["transpose"]), Level.POWER)
         if term.op == "eye" and "I" not in self._stems:
             return Printed(self.spelled(Name("I"), self.bold), Level.ATOM)
-        return (
-            Printed(self.signs["ones"], Level.ATOM)
-            if term.op == "ones" and term.is_column
-            else self.printed(term)
-        )
+        is_ones = (term.arg if term.op == "transpose" else term).op == "ones"
+        return self._ones(term, sized=False) if is_ones else self.printed(term)
 
     def _eye(self, term: Term) -> Printed:
         if "I" in self._stems:
             return self.call(term)
         return Printed(self.below(self._unsized(term).text, self.sizes(term.args, "")), Level.ATOM)
 
-    def _ones(self, term: Term) -> Printed:
+    def _ones(self, term: Term, sized: bool = True) -> Printed:
+        column, row = (
+            self.below(self.signs["ones"], self.sizes([n], "")) if sized else self.signs["ones"]
+            for n in term.shape
+        )
+        if term.is_column:
+            return Printed(column, Level.ATOM)
+        row = self.above(row, self.signs["transpose"])
+        return Printed(row, Level.POWER) if term.is_row else Printed(column + row, Level.PRODUCT)
+
+    def _zeros(self, term: Term) -> Printed:
         sizes = self.sizes(term.args[:1] if term.is_column else term.args, self.signs["by"])
-        return Printed(self.below(self.signs[term.op], sizes), Level.ATOM)
+        return Printed(self.below(self.signs["zeros"], sizes), Level.ATOM)
 
     def _unit(self, term: Term) -> Printed:
         place, n = term.args
@@ -258,7 +270,8 @@ class TextbookPrinter(TextPrinter, ABC):
     def _reaches_right(self, term: Term) -> bool:
         """Whether a factor written after this one would seem to be inside it."""
         last = term.args[-1] if term.op == "matmul" else term
-        return last.op == "sum" or (last.op == "logdet" and self._has_bars(last))
+        inner = last.arg if last.op == "d" else last
+        return last.op == "sum" or (inner.op == "logdet" and self._has_bars(inner))
 
     def _factors(self, parts: Sequence[Term], before_matrix: bool = False) -> list[Printed]:
         """Scalar factors. A product such as x'*y is bracketed where its ends would not show."""
@@ -289,7 +302,7 @@ class TextbookPrinter(TextPrinter, ABC):
         else:
             bottom = self._juxtaposed(self._factors(under))
             heavy_bottom = not all(map(_is_light, under))
-            if heavy_bottom and matrix and _fits_over_a_bar(matrix):
+            if heavy_bottom and matrix and _fits_over_a_bar(matrix, under):
                 top, rest = self._factors(over, True) + tail, []
             else:
                 top = self._factors([part for part in over if heavy_bottom or _is_light(part)])
@@ -304,7 +317,8 @@ class TextbookPrinter(TextPrinter, ABC):
         links, shown = term.args, []
         for place, link in enumerate(links):
             side = place + (1 if link.is_row else -1)
-            if _is_constant(link) and 0 <= side < len(links) and not _is_constant(links[side]):
+            is_vector = link.is_row or link.is_column
+            if is_vector and _is_constant(link) and 0 <= side < len(links) and not _is_constant(links[side]):
                 shown.append(self._unsized(link))
             elif link.op == "sum" and place + 1 < len(links):
                 shown.append(Printed(self.bracket(self(link)), Level.ATOM))
@@ -379,7 +393,8 @@ class TextbookPrinter(TextPrinter, ABC):
     # Functions
 
     def _has_bars(self, determinant: Term) -> bool:
-        return determinant.arg.op in ("symbol", "member", "named")
+        inner = determinant.arg
+        return (inner.arg if inner.op in ("inv", "transpose") else inner).op in ("symbol", "member", "named")
 
     def _det(self, term: Term) -> Printed:
         if self._has_bars(term):
@@ -412,6 +427,8 @@ class TextbookPrinter(TextPrinter, ABC):
 
     def _d(self, term: Term) -> Printed:
         inner = term.arg
+        if inner.op in ("det", "logdet") and self._has_bars(inner):
+            return Printed(self.word("d") + TIE * (inner.op == "logdet") + self(inner), Level.POWER)
         is_name = inner.op in ("symbol", "member", "named")
         joins = is_name and f"d{inner.name}" not in self.looks and len(parts_of(inner.name).stem) == 1
         return Printed(self.word("d") + (self(inner) if joins else self.bracket(self(inner))), Level.POWER)

@@ -1,0 +1,57 @@
+"""Every known answer is accepted, and rejected once it is changed a little."""
+
+import numpy as np
+import pytest
+
+import matcalc as mc
+from matcalc.checking.target import Target
+from matcalc.numeric.sample import regular_points
+from matcalc.reading import read, read_in
+from matcalc.terms import build
+from tests.cases import case_id, cases, problem_text
+
+FIRST_ORDER = [case for case in cases("gradient", "derivative") if "answer" in case]
+
+
+def changed(case):
+    """The answer negated, scaled and transposed, wherever that changes its value."""
+    *definitions, last = case["answer"].split(";")
+    problem = read(problem_text(case))
+    answer, _ = read_in(problem, case["answer"])
+    value = next(regular_points([answer, problem.term])).value(answer)
+    forms = ["-({})", "1.001*({})"] if np.abs(value).max() > 1e-12 else []
+    is_matrix = not (answer.is_row or answer.is_column)
+    if is_matrix and case["task"] == "gradient":
+        point = next(regular_points([answer, problem.term]))
+        is_same = answer.is_square and np.allclose(value, point.value(build.transpose(answer)))
+        forms += [] if is_same else ["({})'"]
+    return [";".join([*definitions, form.format(last)]) for form in forms]
+
+
+@pytest.mark.parametrize("case", FIRST_ORDER, ids=case_id)
+def test_the_answer_is_accepted_and_its_neighbours_are_not(case):
+    assert mc.check(problem_text(case), case["wrt"], case["answer"]).ok
+    for claim in changed(case):
+        verdict = mc.check(problem_text(case), case["wrt"], claim)
+        assert (verdict.ok, verdict.line) == (False, 1), claim
+        assert verdict.hint, claim
+        assert verdict.counterexample, claim
+
+
+@pytest.mark.parametrize("case", FIRST_ORDER[::8], ids=case_id)
+def test_finite_differences_judge_alike_where_the_engine_has_no_formula(case, monkeypatch):
+    monkeypatch.setattr(Target, "_derived", lambda *_: None)
+    verdict = mc.check(problem_text(case), case["wrt"], case["answer"])
+    assert (verdict.ok, verdict.proved) == (True, False)
+    assert not any(mc.check(problem_text(case), case["wrt"], claim) for claim in changed(case)[1:2])
+
+
+@pytest.mark.parametrize("case", FIRST_ORDER[::6], ids=case_id)
+def test_the_engines_own_steps_are_right_working(case):
+    steps = getattr(mc, case["task"])(problem_text(case), case["wrt"]).steps
+    assert mc.check(problem_text(case), case["wrt"], [step.expr for step in steps]).ok
+
+
+@pytest.mark.parametrize("case", FIRST_ORDER[::5], ids=case_id)
+def test_the_partials_agree_with_the_formula(case):
+    assert mc.partials(problem_text(case), case["wrt"]).ok

@@ -1,0 +1,139 @@
+"""A small derivation is written out here, so that the engine's wording does not matter."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+import matcalc as mc
+from matcalc.book.rules import standard
+from matcalc.printing.render import DETAILS, FORMATS, Options, render, render_rule, render_rules
+from matcalc.printing.unicode import columns
+from matcalc.reading import read, read_in
+from matcalc.steps import Assumption, Line, Section, Working
+from tests.printing.derivations import conformance
+
+PROBLEM = read("x[N]: vector(d); r = x[i] - mu; sum(r'*r, i)/2")
+
+
+def term(text):
+    return read_in(PROBLEM, text)[0]
+
+
+def line(kind, text, reason, **more):
+    return Line("a-rule", kind, term(text), (reason,), **more)
+
+
+LINES = (
+    line("function", "N*mu'*mu/2 - mu'*sum(x[i], i)", "multiply out", shifted=True),
+    line("differential", "N*d(mu'*mu)/2 - d(mu)'*sum(x[i], i)", "d is linear"),
+    line(
+        "differential",
+        "N*(d(mu)'*mu + mu'*d(mu))/2 - d(mu)'*sum(x[i], i)",
+        "product rule",
+        substeps=(line("equation", "d(mu'*mu) == d(mu)'*mu + mu'*d(mu)", "50% & more"),),
+    ),
+    line("derivative", "N*mu - sum(x[i], i)", "read off"),
+    line("equation", "N*mu - sum(x[i], i) == 0", "set to zero"),
+    line("equation", "mu == sum(x[i], i)/N", "solve"),
+)
+MEAN = Working(
+    task="minimize",
+    problem=PROBLEM,
+    wrt={"mu": term("mu")},
+    sections=(
+        Section(("The mean",), "gradient", "f", PROBLEM.term, (term("mu"),), LINES, ("it is convex",)),
+    ),
+    results={"mu": term("sum(x[i], i)/N")},
+    several=True,
+    assumptions=(Assumption(term("mu'*mu"), "nonzero"),),
+    proved="global",
+)
+
+
+def test_text():
+    assert render(MEAN).splitlines() == [
+        "Minimum over μ",
+        "f = ½ ∑ᵢ rᵢᵀ rᵢ",
+        "    where rᵢ = xᵢ - μ",
+        "",
+        "Given xᵢ ∈ ℝᵈ (i = 1, …, N).",
+        "Guessed: μ ∈ ℝᵈ.",
+        "",
+        "The mean",
+        "    f = (N/2) μᵀ μ - μᵀ ∑ᵢ xᵢ + const        multiply out",
+        "   df = (N/2) d(μᵀ μ) - dμᵀ ∑ᵢ xᵢ            d is linear",
+        "      = (N/2) (dμᵀ μ + μᵀ dμ) - dμᵀ ∑ᵢ xᵢ    product rule",
+        "∇_μ f = N μ - ∑ᵢ xᵢ                          read off",
+        "    0 = N μ - ∑ᵢ xᵢ                          set to zero",
+        "    μ̂ = (1/N) ∑ᵢ xᵢ                          solve",
+        "",
+        "It is convex.",
+        "This is the global minimum.",
+        "Assumed: μᵀ μ is nonzero.",
+    ]
+
+
+def test_each_level_of_detail_adds_to_the_one_before():
+    result, steps, substeps = (render(MEAN, "text", Options(detail)) for detail in DETAILS)
+    assert "μ̂ = (1/N) ∑ᵢ xᵢ" in result and "Guessed" in result and "product rule" not in result
+    assert "product rule" in steps and "50%" not in steps
+    assert "by d(μᵀ μ) = dμᵀ μ + μᵀ dμ" in substeps
+
+
+def test_only_the_changed_part_is_highlighted():
+    assert "(N/2) (⟦dμᵀ μ + μᵀ dμ⟧) - dμᵀ ∑ᵢ xᵢ" in render(MEAN, "text", Options(highlight=True))
+    assert "\x1b[1;36mdμᵀ μ + μᵀ dμ\x1b[0m" in render(MEAN, "text", Options(highlight=True, colour=True))
+    assert r"\textcolor{blue}{\mathrm{d}\mu^{\top}" in render(MEAN, "tex", Options(highlight=True))
+
+
+def test_words_stay_words():
+    assert r"50\% \& more" in render(MEAN, "latex", Options("substeps"))
+    titled = replace(MEAN, sections=(replace(MEAN.sections[0], title=("<b>*a* $",)),))
+    assert r"#### \<b\>\*a\* \$" in render(titled, "markdown")
+
+
+def test_json():
+    data = json.loads(render(MEAN, "json"))
+    assert data["result"] == {"mu": "sum(x[i], i)/N"} and data["guessed"] == ["mu"]
+    step = data["steps"][2]
+    assert (step["rule"], step["kind"], step["reason"]) == ("a-rule", "differential", "product rule")
+    assert term(step["text"]) is LINES[2].term
+    assert step["latex"].startswith(r"\frac{N}{2}") and step["substeps"][0]["reason"] == "50% & more"
+
+
+@pytest.mark.parametrize(
+    ("task", "f", "left"),
+    [
+        ("derivative", "A*x", "∂f/∂x = A"),
+        ("hessian", "x'*A*x", "∇²ₓf = A + Aᵀ"),
+        ("hvp", "x'*A*x", "(∇²ₓf) v = (A + Aᵀ) v"),
+        ("differential", "A*x", "df = A dx"),
+        ("vjp", "A*x", "∇ₓ⟨g, f⟩ = Aᵀ g"),
+    ],
+)
+def test_the_left_side_follows_from_the_task(task, f, left):
+    working = getattr(mc, task)(f"A: matrix(n, n); x: vector(n); {f}", "x").working
+    assert left in render(working, "text", Options("result"))
+
+
+def test_no_conformance_derivation_is_wider_than_the_terminal():
+    for options in (Options(), Options("substeps", highlight=True)):
+        widths = {
+            name: max(map(columns, render(w, "text", options).splitlines()))
+            for name, w in conformance().items()
+        }
+        assert {name: width for name, width in widths.items() if width > 100} == {}
+
+
+def test_a_rule_shows_its_proof_and_a_listing_does_not():
+    rule = standard()["cyclic-trace"]
+    assert "Proof" in render_rule(rule) and "∑ᵢ ∑ⱼ" in render_rule(rule)
+    assert "cyclic-trace" in render_rules([rule]) and "Proof" not in render_rules([rule])
+
+
+def test_unknown_formats_and_details_are_refused():
+    with pytest.raises(mc.MatcalcError, match=", ".join(FORMATS)):
+        render(MEAN, "html")
+    with pytest.raises(mc.MatcalcError, match=", ".join(DETAILS)):
+        Options("all")

@@ -1,0 +1,150 @@
+from typing import get_args
+
+import numpy as np
+import pytest
+
+from matcalc.numeric.sample import regular_points
+from matcalc.printing.render import latex, unicode
+from matcalc.reading import read, read_in
+from matcalc.terms import build
+from matcalc.terms.core import Op
+from matcalc.terms.walk import subterms
+from tests.printing.derivations import conformance
+
+GIVEN = """A, B: matrix(n, n); X: matrix(m, n); Sigma: spd(n); x, y: vector(n); z[N]: vector(n)
+c, s, T: scalar; k: dimension; r = z[i] - x
+"""
+
+# The strict notation, Unicode, and LaTeX where it shows something more.
+FORMS = [
+    ("-N/2*logdet(Sigma)", "-(N/2) log|Σ|", r"-\frac{N}{2} \log\lvert \Sigma\rvert"),
+    ("logdet(A + B)", "log det(A + B)", r"\log \det(A + B)"),
+    ("logdet(Sigma)*x", "(log|Σ|) x", None),
+    ("det(A)*inv(A)'", "|A| A⁻ᵀ", r"\lvert A\rvert A^{-\top}"),
+    ("inv(A')", "(Aᵀ)⁻¹", None),
+    ("x'*A*x/2", "½ xᵀ A x", r"\frac{1}{2} x^{\top} A x"),
+    ("(x'*y)*(y'*y)*x", "(xᵀ y) (yᵀ y) x", None),
+    ("x/norm(x)", "x/‖x‖", r"\frac{x}{\lVert x\rVert}"),
+    ("c/(2*s*pi)", "c/(2 s π)", None),
+    ("norm(X)^2 + norm1(x) + norm1(X)", "‖X‖_F² + ‖x‖₁ + ‖X‖_(1,1)", None),
+    ("sum(z[i], i)/N + x", "(1/N) ∑ᵢ zᵢ + x", r"\frac{1}{N} \sum_{i=1}^{N} z_{i} + x"),
+    ("sum(z[i] - x, i)", "∑ᵢ (zᵢ - x)", None),
+    ("sum(z[i], i)*x'", "(∑ᵢ zᵢ) xᵀ", None),
+    ("sum(x[i], i)/norm(x)", "(∑ᵢ xᵢ)/‖x‖", None),
+    ("sum(A^j*B, j, k)", "∑_(j=0…k-1) Aʲ B", r"\sum_{j=0}^{k-1} A^{j} B"),
+    ("sum(r*r', i)", "∑ᵢ rᵢ rᵢᵀ  where  rᵢ = zᵢ - x", None),
+    ("A.*(B*A)", "A ⊙ (B A)", r"A \odot (B A)"),
+    ("(A.*B)*A", "(A ⊙ B) A", None),
+    ("kron(A.*B, A*B)", "(A ⊙ B) ⊗ (A B)", None),
+    ("x.*y./(x + y)", "(x ⊙ y) ⊘ (x + y)", r"(x \odot y) \oslash (x + y)"),
+    ("A.^2 + A^2", "A°² + A²", r"A^{\odot 2} + A^{2}"),
+    ("sqrt(Sigma.^2)", "(Σ°²)^(°1/2)", None),
+    ("sqrt(c^2)*abs(c)*abs(x)", "√(c²) |c| abs(x)", r"\sqrt{c^{2}} \lvert c\rvert \operatorname{abs}(x)"),
+    ("2^T", "2^(T)", "2^{(T)}"),
+    ("2*3^c", "2·3ᶜ", r"2 \cdot 3^{c}"),
+    ("3e-8*c", "3e-8 c", r"3 \cdot 10^{-8} c"),
+    ("x + c", "x + c 𝟏", r"x + c \mathbf{1}"),
+    ("1 - x", "1 - x", None),
+    ("A + 1 + c*eye(n)", "A + 𝟏𝟏ᵀ + c I", None),
+    ("ones(n)'*x*eye(m)", "(𝟏ᵀ x) Iₘ", None),
+    ("zeros(m, n)", "𝟎_(m×n)", r"\mathbf{0}_{m \times n}"),
+    ("commutation(m, n)*vec(X)", "K_(m,n) vec(X)", None),
+    ("x[0] + A[0, 1] + sum(sum(A[i, j]*(A*x)[j], i), j)", "x[0] + A[0, 1] + ∑ⱼ ∑ᵢ Aᵢⱼ (A x)ⱼ", None),
+    ("sum(X[i], i)", "∑ᵢ X_(i,:)", r"\sum_{i=1}^{m} X_{i,:}"),
+    ("pinv(A)*diag(x)*diag(A)", "A⁺ diag(x) diag(A)", None),
+    (
+        "adj(A) + chol(Sigma) + sym(A) + tril(A) - triu(A)",
+        "adj(A) + chol(Σ) + sym(A) + tril(A) - triu(A)",
+        None,
+    ),
+    ("softmax(X, rows)'*logsumexp(X, rows)", "softmax_rows(X)ᵀ logsumexp_rows(X)", None),
+    ("polygamma(2, c)*tr(A)*sum(x)", "polygamma(2, c) tr(A) sum(x)", None),
+    ("d(x)'*d(A*x)", "dxᵀ d(A x)", r"\mathrm{d}x^{\top}\, \mathrm{d}(A x)"),
+    ("d(c)^2", "(dc)²", None),
+    ("A*x == 0", "A x = 0", None),
+]
+
+
+def term(text):
+    return read_in(read(GIVEN + "sum(r, i)"), text)[0]
+
+
+@pytest.mark.parametrize(("text", "in_unicode", "in_latex"), FORMS)
+def test_a_form_is_set_as_in_a_textbook(text, in_unicode, in_latex):
+    assert unicode(term(text)) == in_unicode
+    assert in_latex in (None, latex(term(text)))
+
+
+def test_every_operator_has_a_form_above():
+    n = build.dimension("n")
+    unit = build.unit(build.index("i", n), n)
+    assert (unicode(unit), latex(unit)) == ("eᵢ", r"\mathrm{e}_{i}")
+    assert {part.op for part in subterms(unit, *(term(form[0]) for form in FORMS))} == set(get_args(Op))
+
+
+def reads_back(problem, original):
+    again, _ = read_in(problem, latex(original), original.shape)
+    point = next(regular_points([original, again]))
+    return again.shape == original.shape and np.allclose(point.value(again), point.value(original))
+
+
+@pytest.mark.parametrize("text", [text for text, *_ in FORMS if "d(" not in text and "==" not in text])
+def test_latex_reads_back(text):
+    assert reads_back(read(GIVEN + "sum(r, i)"), term(text))
+
+
+def test_the_latex_of_every_conformance_result_reads_back():
+    results = [
+        (name, w.problem, result) for name, w in conformance().items() for result in w.results.values()
+    ]
+    assert [name for name, problem, result in results if not reads_back(problem, result)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "in_unicode", "in_latex"),
+    [
+        ("mu_0", "μ₀", r"\mu_{0}"),
+        ("W1", "W₁", "W_{1}"),
+        ("learning_rate", "learning_rate", r"\mathit{learning\_rate}"),
+        ("xnext", "x_next", r"x_{\mathrm{next}}"),
+        ("Sxx", "S_xx", "S_{xx}"),
+        ("logvar", "logvar", r"\mathit{logvar}"),
+        ("Phi", "Φ", r"\Phi"),
+        ("Cov", "Cov", r"\mathit{Cov}"),
+        ("beta_hat", "β̂", r"\hat{\beta}"),
+        ("lambda_", "λ", r"\lambda"),
+        ("größe", "größe", r"\textit{grö[U+00DF]e}"),
+        ("a}$\\input%", "a}$\\input%", r"\textit{a\}\$\textbackslash{}input\%}"),
+    ],
+)
+def test_names(name, in_unicode, in_latex):
+    assert (unicode(build.symbol(name)), latex(build.symbol(name))) == (in_unicode, in_latex)
+
+
+@pytest.mark.parametrize("show", [unicode, latex])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "W1, W_1, mu0, mu_0, Sxx, S_xx, xhat, x_hat: scalar; "
+        "W1 + W_1 + mu0 + mu_0 + Sxx + S_xx + xhat + x_hat",
+        "x: vector(n); x_i, x0: scalar; x[i] + x_i + x0 + x[0]",
+        "lam, lambda: scalar; lam + lambda",
+        "I: matrix(n, n); I + eye(n)",
+        "x, dx: vector(n); d(x) + dx",
+    ],
+)
+def test_two_things_never_look_alike(show, problem):
+    parts = show(read(problem).term).split(" + ")
+    assert len(set(parts)) == len(parts) > 1
+
+
+def test_bold_is_for_vectors_and_matrices():
+    assert unicode(term("c*Sigma*x"), bold=True) == "c 𝚺 𝐱"
+    assert latex(term("c*Sigma*x"), bold=True) == r"c \boldsymbol{\Sigma} \mathbf{x}"
+
+
+def test_a_shared_part_is_printed_once():
+    deep = build.symbol("x")
+    for _ in range(60):
+        deep = build.mul(build.apply("sin", deep), build.apply("cos", deep))
+    assert len(unicode(deep)) < 5_000
