@@ -21,7 +21,7 @@ from playwright.sync_api import sync_playwright
 
 import matcalc as mc
 
-CLIENTS, REQUESTS, ROUNDS = 8, 500, 5
+CLIENTS, REQUESTS, ROUNDS = 8, 500, 8
 CASES = [
     case
     for file in sorted((Path(__file__).parents[1] / "tests" / "cases").glob("*.toml"))

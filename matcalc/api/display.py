@@ -34,12 +34,14 @@ def text(x: Any, declarations: bool = False, **style: Any) -> str:
 def latex(x: Any, **style: Any) -> str:
     """An expression for math mode; a derivation as an amsmath fragment."""
     from matcalc.printing import render as printing
+    from matcalc.printing.latex import escaped
 
     with guarded():
         if isinstance(x, Shown):
             return x.render("latex", **style)
         if isinstance(x, Mapping):
-            return r" \\ ".join(f"{latex(f'{k}: scalar; {k}')}: {latex(v, **style)}" for k, v in x.items())
+            rows = (rf"\text{{{escaped(str(name))}: }} {latex(value, **style)}" for name, value in x.items())
+            return r" \\ ".join(rows)
         return printing.latex(_term(x), printing.Options(**style).bold)
 
 

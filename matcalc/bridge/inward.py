@@ -171,6 +171,8 @@ class Inward:
         known = self.symbols.setdefault(name, new)
         if known.shape != shape or known.data.family != family:
             raise ShapeError(f"{name} is declared twice: {declaration(known)} and {declaration(new)}")
+        if known is not new:  # the text of the problem says more of it than this symbol does
+            del self.originals.symbols[name]
         return known
 
     def _scalar(self, symbol: Expr) -> Term:

@@ -31,8 +31,8 @@ def identifier(name: str) -> str:
         return name
     plain = _ACCENT.sub(r"\2_\1", _FONT.sub("", unicodedata.normalize("NFKC", name)))
     plain = "".join(map(_spelled_out, re.sub(r"[{}]|\\(?=[A-Za-z])", "", plain)))
-    if not (plain.isidentifier() and re.fullmatch(r"\w+", plain)):
-        raise MatcalcError(f"the symbol {name!r} needs a name made of letters, digits and underscores")
+    if not (plain.isidentifier() and re.fullmatch(r"[0-9A-Za-z_À-ɏ]+", plain)):
+        raise MatcalcError(f"the symbol {name!r} needs a name of Latin or Greek letters, digits and _")
     return plain
 
 

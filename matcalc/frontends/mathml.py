@@ -131,7 +131,7 @@ def _ends_factor(before: Tree, tree: Tree) -> bool:
     return closed and _text(tree) not in (*_CLOSING, *_BARS, ",")
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=256)
 def mathml(latex: str) -> list[list[list[Tree]]]:
     source = _RESPELL.sub(lambda found: _RESPELLED[found[0]], latex)
     (row,) = _trees(convert_to_element(source)[0])

@@ -214,3 +214,8 @@ def test_verify_catches_a_planted_fault(derive):
     working = derive(NORMAL, "mu").working
     wrong = {key: build.scale(2, term) for key, term in working.results.items()}
     assert not mc.verify(mc.Derivation(replace(working, results=wrong))).ok
+
+
+def test_a_sympy_variable_does_not_undo_what_the_text_declared():
+    result = mc.gradient("S: spd(n); logdet(S)", sympy.MatrixSymbol("S", n, n).I).result
+    assert mc.text(result, declarations=True) == "S: spd(n); -S"

@@ -6,7 +6,7 @@ import { drawVariables } from "./variables.js";
 const $ = (id) => document.getElementById(id);
 const ASKED = ["problem", "task", "wrt", "direction", "constraints"];
 const SAVED = [...ASKED, "claim"];
-const PAUSE = 40; // milliseconds without a keystroke before a request
+const PAUSE = 30; // milliseconds without a keystroke before a request
 
 const pending = new Map();
 const rules = new Map();
