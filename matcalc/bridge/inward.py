@@ -136,6 +136,8 @@ class Inward:
                 return build.hadamard(value, build.ones(*matrix.shape))
             case MatrixElement() | sympy.MatrixSlice() | ScalarMember() | MatrixMember() | sympy.Indexed():
                 return self._subscripted(expr)
+            case sympy.KroneckerDelta():
+                return self._delta(expr)
             case sympy.MatrixBase():
                 return self._explicit(expr)
         if isinstance(expr, SUMS):
@@ -281,6 +283,13 @@ class Inward:
         return whole if whole.is_column else build.transpose(build.entry(build.transpose(whole), *indices))
 
     # The rest
+
+    def _delta(self, delta: Expr) -> Term:
+        (i, first), (j, second) = map(self._place, delta.args[:2])
+        extents = [place.arg for place in (i, j) if place.op == "index"]
+        if not extents or first != second:
+            refuse(delta, ": its arguments must be indices that count alike")
+        return build.entry(build.eye(extents[0]), i, j)
 
     def _explicit(self, matrix: Expr) -> Term:
         shape = number(matrix.rows), number(matrix.cols)

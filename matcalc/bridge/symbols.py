@@ -147,7 +147,7 @@ class Named:
 
     args: tuple[Expr, ...]
     func: Any
-    _twin: Expr = None
+    _twin: Expr = object()  # the last other node that was found equal
 
     @property
     def name(self) -> str:

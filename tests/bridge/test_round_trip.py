@@ -1,6 +1,8 @@
 """Term -> SymPy -> term, for every operator and every conformance problem."""
 
 import pickle
+import random
+from itertools import islice
 from typing import get_args
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 import sympy
 
 import matcalc as mc
+from matcalc.api.inputs import as_problem
 from matcalc.bridge.inward import Inward
 from matcalc.bridge.outward import Outward
 from matcalc.numeric.sample import close, regular_points
@@ -17,6 +20,7 @@ from matcalc.terms.core import Op
 from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.walk import subterms, symbols
 from tests.cases import CASES, case_id
+from tests.expressions import random_problem
 
 GIVEN = """A, B: matrix(n, n); X: matrix(m, n); Y: matrix(n, m); x, y: vector(n); s, t: scalar; p: positive
 S: spd(n); M: symmetric(n); D: diagonal(n); L: lower(n); U: upper(n); Q: orthogonal(n); P: positive(n, n)
@@ -121,3 +125,18 @@ def test_an_unnamed_shared_part_is_converted_once():
     for _ in range(60):
         term = build.add(term, build.apply("tanh", term))
     assert Inward().convert(Outward()(term)) is term
+
+
+def test_sympy_can_take_a_named_part_apart():
+    named = mc.named("w", sympy.Symbol("t"))
+    assert named not in (None, mc.named("w", sympy.Symbol("s")))
+    assert len(named.as_real_imag()) == 2
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_random_expressions_come_back_identical_and_fold_to_the_same_value(seed):
+    term = random_problem(random.Random(seed), scalar=seed % 2)[0].term
+    expr = Outward()(term)
+    assert Inward().convert(expr) is term
+    for point in islice(regular_points([term], tries=20), 1):
+        assert close(point.value(as_problem(expr).term), point.value(term))
