@@ -99,6 +99,13 @@ def test_an_answer_is_checked_by_keyboard_alone(page):
     expect(page.locator("#verdict[data-ok=true]")).to_be_visible()
 
 
+def test_a_vector_gets_its_jacobian_and_a_scalar_its_gradient_again(page):
+    page.get_by_label("Problem").fill("A*x")
+    expect(page.locator("#title")).to_contain_text("Derivative")
+    page.get_by_label("Problem").fill("b'*A*x")
+    shows(page, "∇xf=A⊤b")
+
+
 def test_a_users_text_stays_text(page):
     page.get_by_label("Problem").fill("<b id=bold>x</b>")
     expect(page.locator("#read-error")).to_contain_text("<b id=bold>")

@@ -12,7 +12,7 @@ const pending = new Map();
 const rules = new Map();
 const copies = {};
 let variables = [];
-let wanted = ""; // the variables that the user last chose
+let wanted = {}; // the task and the variables that the user last chose
 let timer;
 
 const values = (ids) => Object.fromEntries(ids.map((id) => [id, $(id).value]));
@@ -85,7 +85,7 @@ async function read(settle) {
   $("reading").replaceChildren(...blocks(reply.blocks));
   variables = reply.variables;
   drawVariables($("variables"), variables, declare);
-  if (settle) settleVariable(reply.suggested);
+  if (settle) settleChoices(reply);
   await derive();
 }
 
@@ -116,10 +116,12 @@ function drawChoices() {
 }
 
 // While the problem is typed, the user's choice stands as far as the problem still has its names.
-function settleVariable(suggested) {
+// Only a scalar has a gradient, so anything else gets its derivative.
+function settleChoices({ suggested, scalar }) {
+  $("task").value = wanted.task === "gradient" && !scalar ? "derivative" : wanted.task;
   const known = new Set([...variables.map(({ name }) => name), ...$("problem").value.split(/\W+/)]);
   const has = (choice) => known.has(nameIn(choice)) || /[^ -~]/.test(choice);
-  $("wrt").value = choices(wanted).filter(has).join(", ") || suggested;
+  $("wrt").value = choices(wanted.wrt).filter(has).join(", ") || suggested;
 }
 
 async function derive() {
@@ -197,16 +199,16 @@ function fit(area) {
 function changed(settle = false) {
   fit($("problem"));
   remember();
-  if (!settle) wanted = $("wrt").value;
+  if (!settle) wanted = values(["task", "wrt"]);
   return read(settle);
 }
 
 async function load(state) {
   for (const id of SAVED) $(id).value = state[id] ?? "";
   $("task").value ||= "gradient";
-  wanted = $("wrt").value;
+  wanted = values(["task", "wrt"]);
   report("check-error");
-  await changed(!wanted);
+  await changed(!wanted.wrt);
   if ($("claim").value) check();
 }
 
