@@ -32,9 +32,7 @@ class Sketch:
     ) -> None:
         self.role, self.make, self.args, self.rows, self.columns = role, make, args, rows, columns
         self.is_scalar = rows is ONE and columns is ONE
-        self.is_plain: bool = self.is_scalar and all(
-            [arg.is_plain for arg in args]
-        )  # no vector anywhere in it
+        self.is_plain: bool = self.is_scalar and all(arg.is_plain for arg in args)  # no vector anywhere in it
         self.flaw, self.flat, self.name = 0.0, 0, ""
         self.extent: Size | None = None
         self.term: Term | None = None

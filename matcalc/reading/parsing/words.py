@@ -63,14 +63,16 @@ def _product(token: Token, names: Vocabulary, before: Token, after: Token) -> li
         return list(laid_out(token, ["T", word[1:]], "WORD"))
     is_call = len(word) > 2 and word[1:].islower() and after.is_a("OPEN", "(")
     pieces = _pieces(word, names, any_letter=False)
-    if pieces and not typeset and word.islower() and any(piece in FUNCTION_NAMES for piece in pieces[:-1]):
+    if pieces and is_call and word.islower() and pieces[-1] not in FUNCTION_NAMES:
+        pieces = None  # a misspelt function
+    if pieces and not (typeset or is_call) and word.islower() and pieces[0] in FUNCTION_NAMES:
         message = (
             f"is {word} a name, or {pieces[0]}({''.join(pieces[1:])})? Write the brackets, or declare {word}"
         )
         raise Misread(message, token.at)
     if pieces and is_differential and not (typeset or names.is_further):
         pieces = None  # in a problem, dx is more often a variable than a differential
-    if pieces and not (is_call and word.islower() and len(pieces[0]) == 1):
+    if pieces:
         return list(laid_out(token, pieces))
     if typeset and not is_call and not re.search("[a-z]{4}", re.sub("det|log", "F", word)):
         return list(laid_out(token, _pieces(word, names, any_letter=True) or [word]))

@@ -1,0 +1,56 @@
+"""What matcalc prints, it reads back."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import matcalc as mc
+from matcalc.printing.render import latex
+from matcalc.reading import read, read_in
+from matcalc.terms.naming import name_repeats, text
+from matcalc.terms.text import declarations
+from matcalc.terms.walk import subterms
+from tests.cases import case_id, cases, problem_text
+from tests.expressions import random_problem
+
+
+def divides(term):
+    """A divisor prints after the other factors, wherever it stood among them."""
+    return any(p.op == "pow" and p.args[1].op == "number" and p.args[1].data < 0 for p in subterms(term))
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(st.randoms(use_true_random=True), st.booleans())
+def test_the_strict_notation_reads_back_as_the_same_term(random, scalar):
+    (term,) = name_repeats([random_problem(random, scalar).term], set())
+    printed = text(term, declare=True)
+    back = read(printed).term
+    assert back is term or (divides(term) and text(back) == text(term))
+    assert read(text(back, declare=True)).term is back
+
+
+@pytest.mark.parametrize("written", ["T: dimension; A: matrix(n, n); A^(T)", "T, s: scalar; (s + 1)^(T)"])
+def test_a_power_by_t_reads_back(written):
+    term = read(written).term
+    assert term.op in ("pow", "mpow") and read(text(term, declare=True)).term is term
+
+
+def formulas(case):
+    problem = read(problem_text(case))
+    yield problem.term
+    answers = case.get("answer", {})
+    for answer in [answers] if isinstance(answers, str) else answers.values():
+        yield read_in(problem, answer)[0]
+    if case["task"] != "parse":
+        options = {key: case[key] for key in ("direction", "subject_to") if key in case}
+        result = getattr(mc, case["task"])(problem_text(case), case["wrt"], **options).result
+        for part in result.values() if isinstance(result, dict) else [result]:
+            yield read(mc.text(part, declarations=True)).term
+
+
+@pytest.mark.parametrize("case", cases(), ids=case_id)
+def test_the_latex_of_a_conformance_case_reads_back_as_the_same_value(case, same_value):
+    for count, term in enumerate(formulas(case)):
+        printed = latex(term, bold=count == 1)
+        back = read("\n".join([case["given"], *declarations(term), printed]))
+        assert not back.inferred and same_value(back.term, term), printed
