@@ -9,6 +9,7 @@ from matcalc.calculus.restate import as_trace, member_spellings, own_terms, spre
 from matcalc.calculus.variables import Variable
 from matcalc.calculus.vectorise import vectorised
 from matcalc.simplify.algebra import Rewrite
+from matcalc.simplify.normal import OPAQUE
 from matcalc.simplify.rewriting import ROUNDS, Step, outermost, own_rewrites
 from matcalc.simplify.shorten import Simplifier
 from matcalc.steps import LineKind, Phrase
@@ -42,6 +43,10 @@ def _log_of_product(simplifier: Simplifier, term: Term) -> Rewrite | None:
 def _step(simplifier: Simplifier, term: Term, changing: frozenset[Term]) -> Rewrite | None:
     if term.op == "sum" and (term.has("entry") or term.has("row")) and (whole := vectorised(term, changing)):
         return Rewrite(simplifier.book.cite("sum-as-product"), term, Simplifier(simplifier.book)(whole))
+    if term.is_scalar and term.has("chol") and term.size <= OPAQUE:
+        short = Simplifier(simplifier.book)(term)
+        if not short.has("chol"):
+            return Rewrite(simplifier.book.cite("cholesky-product"), term, short)
     return _from_book(simplifier, "prepare", term) or _log_of_product(simplifier, term)
 
 

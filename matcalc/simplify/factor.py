@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from matcalc.simplify.algebra import UNIT, Algebra
+from matcalc.simplify.alternatives import beside
 from matcalc.simplify.chains import base_and_power, upside
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Term, number
@@ -70,7 +71,7 @@ def _end(algebra: Algebra, side: str, others: Sequence[Term], links: Sequence[Te
 
 
 def _core_shares(algebra: Algebra, core: Term, others: Sequence[Term]) -> Iterator[Share]:
-    """What one factor of a term offers, where the other factors are scalars."""
+    """What one factor of a term offers, beside the others."""
 
     def around(how: str, what: Term, inside: Term) -> Share:
         return Share(Common(how, what), UNIT, lambda _: build.mul(*others, inside))
@@ -90,9 +91,11 @@ def _core_shares(algebra: Algebra, core: Term, others: Sequence[Term]) -> Iterat
         yield from _end(algebra, "left", others, core.args)
         mirror = [algebra.link(algebra.flip(core.args[-1])), *map(build.transpose, core.args[-2::-1])]
         yield from _end(algebra, "left", others, mirror)
-    if inner.op == "sum":
-        yield around("sum", inner.args[1], inner.arg if inner is core else build.transpose(inner.arg))
-    elif core.op in _LINEAR:
+    for place, link in enumerate(links := chain(core)):
+        if (total := upside(link)).op == "sum":
+            body = total.arg if total is link else build.transpose(total.arg)
+            yield around("sum", total.args[1], _put(build.mul, (), links, place, body))
+    if core.op in _LINEAR:
         yield around(core.op, build.zeros(*core.arg.shape), core.arg)
     elif core.op == "kron":
         yield around("kron-left", *core.args)
@@ -106,8 +109,10 @@ def _shares(algebra: Algebra, term: Term) -> Iterator[Share]:
         if scalar.op != "number":
             put = partial(_put, build.mul, [matrix or ONE], scalars, place)
             yield _share("scalar", scalar, base_and_exponent(scalar), put)
-            if matrix is None:
-                yield from _core_shares(algebra, scalar, scalars[:place] + scalars[place + 1 :])
+            if matrix is None or scalar.op == "sum":
+                yield from _core_shares(
+                    algebra, scalar, (*scalars[:place], *scalars[place + 1 :], matrix or ONE)
+                )
     if matrix is not None:
         yield from _core_shares(algebra, matrix, scalars)
 
@@ -116,10 +121,9 @@ def _restore(common: Common, exponent: Fraction, rest: Term) -> Term:
     how, what, _ = common
     match how:
         case "scalar" | "entrywise":
-            return build.hadamard(build.power(what, number(exponent)), rest)
+            return beside(rest, how, build.power(what, number(exponent)))
         case "left" | "right":
-            link = what if exponent == 1 else build.mpow(what, number(exponent))
-            return build.mul(link, rest) if how == "left" else build.mul(rest, link)
+            return beside(rest, how, what if exponent == 1 else build.mpow(what, number(exponent)))
         case "matrix":
             return build.mul(rest, what)
         case "sum":

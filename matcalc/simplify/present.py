@@ -16,6 +16,7 @@ from matcalc.simplify.customs import (
 from matcalc.simplify.spellings import Spellings
 from matcalc.terms import build
 from matcalc.terms.core import ONE, TWO, Term, number
+from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.naming import length
 from matcalc.terms.properties import kind
 from matcalc.terms.replace import rebuild
@@ -99,6 +100,10 @@ class Presenter:
                 return self._trace(term)
             case "transpose":
                 return self._transpose(term.arg)
+            case "apply" if parity := FUNCTIONS[term.data].parity:
+                sign, rest = coefficient_and_rest(self._factor(term.arg))
+                whole = build.apply(term.data, build.scale(abs(sign), rest))
+                return build.neg(whole) if sign < 0 and parity == "odd" else whole
             case "diagonal" if kind(term.arg) == "diagonal":
                 return term
             case "diag" if split := self._diagonal_factors(term.arg):
@@ -218,8 +223,18 @@ class Presenter:
                     return [*self._links(links[:start]), spelling, *self._links(links[start + len(run) :])]
         return [self._factor(link) for link in links]
 
+    def _pseudoinverse(self, term: Term) -> Term | None:
+        """pinv(A) or its transpose, if that is the whole product."""
+        tall = next((upside(link) for link in term.args if upside(link).op != "inv"), term)
+        if len(term.args) != 2 or not term.has("inv") or tall.op != "symbol" or tall.is_square or tall.is_row:
+            return None
+        gram = build.inv(build.mul(build.transpose(tall), tall))
+        if term.args == (tall, gram):
+            return build.transpose(build.pinv(tall))
+        return build.pinv(tall) if term.args == (gram, build.transpose(tall)) else None
+
     def _chain(self, term: Term) -> Term:
-        shown = build.mul(*self._links(term.args))
+        shown = self._pseudoinverse(term) or build.mul(*self._links(term.args))
         if term.is_scalar and shown.op == "matmul":
             start, end = upside(shown.arg).op == "ones", shown.args[-1].op == "ones"
             if start or end:
@@ -248,4 +263,9 @@ class Presenter:
             return build.scale(coefficient, build.total(build.hadamard(links[0].arg, links[1])))
         if length(rest) > 3 and (root := self._root(build.tr(rest))):
             return build.scale(coefficient, build.square(root))
+        for period in range(2, len(links) // 2 + 1):
+            if not rest.has("d") and links == links[:period] * (count := len(links) // period):
+                return build.scale(
+                    coefficient, build.tr(build.mpow(build.mul(*links[:period]), number(count)))
+                )
         return build.scale(coefficient, build.tr(rest))

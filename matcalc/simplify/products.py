@@ -30,7 +30,7 @@ class _Powers:
     def keep(self, base: Term, exponent: Term) -> None:
         if base in self.exponents:
             self.merged = True
-            exponent = self.algebra.add((self.exponents[base], exponent), ZERO)
+            exponent = self.algebra(build.add(self.exponents[base], exponent))
         self.exponents[base] = exponent
 
     def gather(self, base: Term, exponent: Term) -> None:
@@ -50,7 +50,9 @@ class _Powers:
                     self.gather(algebra.flip(inner), _times(algebra, algebra.flip(power), exponent))
             case "transpose" if base.arg.op == "add":
                 self.gather(algebra.flip(base.arg), exponent)
-            case "pow" if base.args[1].is_scalar:
+            case "pow" if base.args[1].is_scalar or (
+                base.arg.op == "symbol" and base.arg.is_column and not base.arg.is_scalar
+            ):
                 self._power(base, exponent, whole)
             case "add" if not base.is_scalar and all(entries := [constant_entry(part) for part in base.args]):
                 self.gather(algebra(build.add(*filter(None, entries))), exponent)
@@ -118,7 +120,7 @@ class _Powers:
                 del exponents[odds]
                 self.keep(s, number(count))
                 self.keep(complement, number(-count))
-                ratio = build.hadamard(s, build.power(complement, MINUS_ONE))
+                ratio = build.hadamard(s, build.power(build.apply("sigmoid", build.neg(s.arg)), MINUS_ONE))
                 self.algebra.cite("sigmoid-odds", build.apply("exp", s.arg), ratio)
                 return True
         return False

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from matcalc.book.rules import Book
 from matcalc.simplify.algebra import Rewrite, coefficient_and_rest, primitive
+from matcalc.simplify.alternatives import alternatives, beside, over_one_denominator
 from matcalc.simplify.expand import MULTILINEAR, expand
-from matcalc.simplify.exponentials import exponential_forms
 from matcalc.simplify.factor import Factoriser
 from matcalc.simplify.normal import LINEAR, Normaliser
 from matcalc.simplify.present import CLOSED, Presenter, complemented
@@ -16,7 +16,7 @@ from matcalc.terms.naming import length
 from matcalc.terms.properties import kind
 from matcalc.terms.replace import rebuild
 from matcalc.terms.text import constant_entry
-from matcalc.terms.walk import base_and_exponent, is_negated, is_zero, subterms, summands
+from matcalc.terms.walk import is_zero, subterms, summands
 
 _SEARCHED = 700  # nodes; a larger term is not multiplied out, though its parts may be
 _FACTORED = 40  # terms; a longer sum is not searched for common factors
@@ -128,8 +128,9 @@ class Simplifier:
 
     def _candidates(self, term: Term) -> Iterator[tuple[str, Term, float]]:
         """Other forms, each with the rule that leads to it and the margin by which it must win."""
-        if term.has("apply") and term.size <= _SEARCHED:
-            yield from ((name, self._factored(new), 0) for name, new in exponential_forms(term, self.normal))
+        for name, new in alternatives(self.normal, term) if term.size <= _SEARCHED else ():
+            yield name, self._factored(new), 0
+            yield name, self._factored(expand(self.normal, new, self.present.spellings)), 0
         if term.op not in _POLYNOMIAL or term.size > _SEARCHED:
             yield "factor", self._factored(self._inside(term)), 0
             return
@@ -143,37 +144,20 @@ class Simplifier:
                 seen.add(wide)
                 yield "expand", self._polish(self._factored(wide)), margin
         if term.op == "add":
-            yield from (("factor", joined, 0) for joined in self._over_one_denominator(term))
+            for top, side, divisor in over_one_denominator(self.normal, term):
+                joined = self.normal(beside(self._factored(top), side, divisor))
+                yield "common-denominator", joined, 0 if side == "entrywise" else _REGROUPING
 
     def _polish(self, term: Term) -> Term:
         """Shorten the sums that factoring made, if they are smaller than the whole."""
         return term if term.op in CLOSED or not term.args else min(term, self._inside(term), key=self.cost)
-
-    def _over_one_denominator(self, term: Term) -> Iterator[Term]:
-        """The sum over each denominator that is itself a sum."""
-        worst: dict[Term, Term] = {}
-        for part in term.args:
-            scalars, matrix = build.split(part)
-            entries = (matrix.args if matrix.op == "hadamard" else (matrix,)) if matrix else ()
-            for base, exponent in map(base_and_exponent, (*scalars, *entries)):
-                if base.op == "add" and exponent.op == "number" and exponent.data < 0:
-                    worst[base] = min(worst.get(base, exponent), exponent, key=lambda e: e.data)
-        for base, exponent in list(worst.items())[:2]:
-            cleared = build.add(
-                *(build.hadamard(part, build.power(base, build.neg(exponent))) for part in term.args)
-            )
-            top = self._factored(expand(self.normal, self.normal(cleared)))
-            yield self.normal(build.hadamard(top, build.power(base, exponent)))
 
     def vanishes(self, term: Term) -> bool:
         """Whether the term is proved to be zero."""
         wide = expand(self.normal, self.normal(term), most=400)
         if is_zero(wide) or is_zero(self.shortest(wide)):
             return True
-        powers = (part for part in subterms(wide) if part.op == "pow" and is_negated(part.args[1]))
-        return any(part.arg.op == "add" for part in powers) and any(
-            map(is_zero, self._over_one_denominator(wide) if wide.op == "add" else ())
-        )
+        return wide.op == "add" and any(is_zero(top) for top, _, _ in over_one_denominator(self.normal, wide))
 
 
 def simplify(term: Term, book: Book) -> Term:

@@ -59,6 +59,8 @@ class Spellings:
         if not content or form.op in _TRIVIAL:
             return
         named = part.op == "named"
+        if named and form.op in ("apply", "softmax") and length(form) + 1 < length(part.arg):
+            return  # the function's own name says more
         if not named and (
             form in self._found or length(spelling) > length(form) + _SLACK * (part.op != "apply")
         ):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from matcalc.calculus.variables import Variable
 from matcalc.simplify.algebra import primitive
-from matcalc.simplify.exponentials import split_exponentials
+from matcalc.simplify.alternatives import split_exponentials
 from matcalc.solve.linear import LinearMap, derivative_map
 from matcalc.solve.workshop import Workshop
 from matcalc.steps import Phrase
@@ -39,8 +39,6 @@ def stripped(shop: Workshop, equation: Term) -> tuple[Term, list[Term]]:
     for end in (0, -1):
         while len(links) > 1 and is_invertible(links[end]):
             gone.append(links.pop(end))
-    if len(links) == 1 and links[0].op == "transpose" and equation.is_square:
-        links = [links[0].arg]
     if len(links) == 1 and links[0].op == "hadamard":
         links = [
             build.hadamard(build.ones(*equation.shape), *(p for p in links[0].args if not is_nonzero(p)))
@@ -72,6 +70,10 @@ class Isolator:
         if any(part.op in _CURVED and variable.symbol in part.free for part in subterms(equation)):
             return None
         operator = derivative_map(shop, equation, variable)
+        if operator.form == "vec" and unknown.is_square:  # it may hold the unknown's transpose
+            turned = shop.normal.flip(equation)
+            if (other := derivative_map(shop, turned, variable)).form != "vec":
+                equation, operator = turned, other
         if variable.symbol in operator.left.free | operator.right.free or is_zero(operator.left):
             return None
         value = shop.normal(build.neg(substitute(equation, {unknown: build.zeros(*unknown.shape)})))
@@ -83,7 +85,7 @@ class Isolator:
         value = self.show.shortest(shop.normal(build.scale(1 / content, value)))
         sides = (self.show.present(side) for side in (left, operator.right))
         collected = LinearMap(operator.form, *sides).equation(unknown, self.show.present(value))
-        solution = LinearMap(operator.form, left, operator.right).solve(value)
+        solution = LinearMap(operator.form, left, operator.right).solve(value, shop)
         dividing = operator.form == "entrywise" or all(
             side.is_scalar or (build.split(side)[1] or side).op == "eye" for side in (left, operator.right)
         )

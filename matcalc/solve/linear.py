@@ -9,6 +9,7 @@ from matcalc.simplify.algebra import primitive
 from matcalc.solve.workshop import Workshop
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, Term
+from matcalc.terms.properties import flipped
 from matcalc.terms.replace import substitute
 from matcalc.terms.walk import chain, is_zero, summands
 
@@ -29,9 +30,9 @@ class LinearMap(NamedTuple):
             return build.equation(build.hadamard(self.left, unknown), value)
         return build.equation(build.mul(self.left, unknown, self.right), value)
 
-    def solve(self, value: Term) -> Term:
+    def solve(self, value: Term, shop: Workshop) -> Term:
         if self.form == "vec":
-            return unvec(build.mul(build.inv(self.left), build.vec(value)), value.shape)
+            return unvec(shop.normal(build.mul(build.inv(self.left), build.vec(value))), value.shape)
         if self.form == "entrywise":
             return build.hadamard(value, build.power(self.left, MINUS_ONE))
         return build.mul(build.inv(self.left), value, build.inv(self.right))
@@ -45,6 +46,8 @@ def _sides(part: Term, change: Term) -> Sides | None:
     links = chain(matrix)
     place = next(k for k, link in enumerate(links) if link.has("d"))
     core = links[place]
+    if core.op == "transpose" and core.arg.op == "sum":
+        core = build.summation(flipped(core.arg.arg), core.arg.args[1])
     inner: Sides | None = (build.eye(change.rows), build.eye(change.columns)) if core is change else None
     if core.op == "sum" and (inner := _sides(core.arg, change)):
         index = core.args[1]

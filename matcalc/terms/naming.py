@@ -64,9 +64,7 @@ def count_uses(terms: Sequence[Term]) -> Counter[Term]:
 def _saves(term: Term, size: int, count: int) -> bool:
     if term.op in ("chol", "softmax", "pinv"):  # their names are long, and a letter for them is customary
         size += 2
-    elif term.op in ("inv", "member", "ones", "eye", "zeros") and (
-        term.op != "inv" or term.arg.op in ("member", "symbol", "named")
-    ):
+    elif term.op in ("member", "ones", "eye", "zeros"):
         return False
     return size > 2 and size * count > size + count + 1
 

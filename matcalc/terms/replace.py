@@ -46,6 +46,8 @@ def transform(term: Term, change: Callable[[Term], Term]) -> Term:
 
 def substitute(term: Term, changes: Mapping[Term, Term]) -> Term:
     """Replace subterms, all at once. A sum keeps its own index apart from those that come in."""
+    if not changes:
+        return term
     done = dict(changes)
     marks = [{old} if old.op == "index" else old.free for old in changes]
     touched = frozenset().union(*marks) if all(marks) else None

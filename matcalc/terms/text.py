@@ -178,6 +178,8 @@ class TextPrinter:
         return Printed(f"{self(base, Level.ATOM)}{sign}{top}", Level.POWER)
 
     def _transpose(self, term: Term) -> Printed:
+        if term.arg.op == "unit":
+            return Printed(self(term.arg)[:-1], Level.ATOM)
         return Printed(f"{self(term.arg, Level.ATOM)}'", Level.POWER)
 
     def _apply(self, term: Term) -> Printed:

@@ -19,7 +19,7 @@ from tests.derived import printed
         ("S: spd(n); logdet(S)", "S", "inv(S)", []),
         ("A: matrix(n, n); logdet(A)", "A", "inv(A)'", ["det(A) is positive"]),
         ("A: matrix(n, n); det(A)", "A", "det(A)*inv(A)'", ["A is invertible"]),
-        ("X: matrix(m, n); logdet(X'*X)", "X", "2*X*inv(X'*X)", ["X has full column rank"]),
+        ("X: matrix(m, n); logdet(X'*X)", "X", "2*pinv(X)'", ["X has full column rank"]),
         (
             "A: matrix(m, n); B: matrix(n, m); C: matrix(m, m); tr(C'*inv(A*B))",
             "C",

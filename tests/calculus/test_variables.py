@@ -15,7 +15,7 @@ ATTENTION = "Q: matrix(m, k); E: matrix(n, k); V: matrix(n, p); softmax(Q*E'/sqr
         ("gradient", "x: vector(n); x[0]*x[1]", "x", "x[1]*eye(n)[0]' + x[0]*eye(n)[1]'"),
         ("gradient", "A: matrix(m, n); x: vector(n); (A*x)[i]", "x", "A[i]'"),
         ("gradient", "x: vector(n); x'*x", "x[0]", "2*x[0]"),
-        ("derivative", "A: matrix(m, n); x: vector(n); A*x", "x[j]", "A*eye(n)[j]'"),
+        ("derivative", "A: matrix(m, n); x: vector(n); A*x", "x[j]", "(A')[j]'"),
         ("gradient", "A: matrix(m, n); x: vector(n); h = A*x; sum(exp(h))", "h", "exp(h)"),
         ("gradient", "a[K]: vector(d); norm(a[0] - a[1])^2", "a[1]", "-2*(a[0] - a[1])"),
         ("gradient", "a[K]: vector(d); sum(a[j]'*a[j], j)", "a", "2*a[j]"),

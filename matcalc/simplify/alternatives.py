@@ -1,0 +1,149 @@
+"""Other ways to write a normal form. None is always better, so the search tries each and keeps the shortest."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from matcalc.simplify.algebra import Algebra, coefficient_and_rest, primitive
+from matcalc.simplify.chains import base_and_power, upside
+from matcalc.simplify.expand import expand
+from matcalc.terms import build
+from matcalc.terms.core import MINUS_ONE, ONE, TWO, Term, number
+from matcalc.terms.replace import substitute
+from matcalc.terms.text import constant_entry
+from matcalc.terms.walk import base_and_exponent, chain, is_negated, subterms
+
+Changes = dict[Term, Term]
+_DENOMINATORS = 2  # of one sum, that are tried
+
+
+def _is(name: str, term: Term) -> bool:
+    return term.op == "apply" and term.data == name
+
+
+def _split_exponentials(parts: list[Term]) -> Changes:
+    sums = [part for part in parts if _is("exp", part) and part.arg.op == "add"]
+    return {part: build.hadamard(*(build.apply("exp", arg) for arg in part.arg.args)) for part in sums}
+
+
+def split_exponentials(term: Term) -> Term:
+    """With exp(a + b) as exp(a).*exp(b)."""
+    return substitute(term, _split_exponentials(list(subterms(term))))
+
+
+def _softmax(parts: list[Term]) -> Changes:
+    """exp(u) is sum(exp(u))*softmax(u), which helps wherever that sum stands in the term."""
+    totals = [part for part in parts if part.op == "total" and _is("exp", part.arg) and part.arg.is_column]
+    return {t: t for t in totals} | {t.arg: build.mul(t, build.softmax(t.arg.arg)) for t in totals}
+
+
+def _odds(parts: list[Term]) -> Changes:
+    """exp(u) is s/(1 - s), which helps wherever s = sigmoid(u) stands in the term."""
+    sigmoids = {primitive(part.arg)[1]: part for part in parts if _is("sigmoid", part)}
+    changes = {}
+    for part in parts:
+        if _is("exp", part) and (s := sigmoids.get(primitive(part.arg)[1])):
+            count = number(primitive(part.arg)[0] / primitive(s.arg)[0])
+            changes[part] = build.hadamard(
+                build.power(s, count), build.power(build.sub(ONE, s), build.neg(count))
+            )
+    return changes
+
+
+def _pythagoras(parts: list[Term]) -> Changes:
+    changes = {}
+    for part in parts:
+        if part.op == "pow" and part.args[1] is TWO and (_is("cos", part.arg) or _is("cosh", part.arg)):
+            sign, other = (-1, "sin") if part.arg.data == "cos" else (1, "sinh")
+            if (sine := build.square(build.apply(other, part.arg.arg))) in parts:
+                changes[part] = build.add(ONE, build.scale(sign, sine))
+    return changes
+
+
+def _inner_fractions(parts: list[Term]) -> Changes:
+    """A divisor such as 1 + q/c is (c + q)/c, which helps where c is a divisor elsewhere too."""
+    changes = {}
+    for part in parts:
+        if (
+            part.op == "inv" or (part.op in ("pow", "mpow") and is_negated(part.args[1]))
+        ) and part.arg.op == "add":
+            scalars = (scalar for summand in part.arg.args for scalar in build.split(summand)[0])
+            below = next(
+                (s for s in scalars if s.op == "pow" and s.arg.op == "symbol" and is_negated(s.args[1])), None
+            )
+            if below:
+                top = build.add(*(build.divide(summand, below) for summand in part.arg.args))
+                changes[part] = build.hadamard(below, top)
+    return {part: substitute(part, {part.arg: new}) for part, new in changes.items()}
+
+
+_SUBSTITUTIONS = (
+    ("exp-of-sum", _split_exponentials),
+    ("recognise-softmax", _softmax),
+    ("sigmoid-odds", _odds),
+    ("pythagoras", _pythagoras),
+    ("common-denominator", _inner_fractions),
+)
+
+
+def _joined_logs(term: Term) -> Term | None:
+    """A sum with its logs whose coefficients are equal, up to sign, as one log."""
+    groups: dict[Fraction, dict[Term, Term]] = {}
+    for part in term.args:
+        coefficient, rest = coefficient_and_rest(part)
+        if _is("log", log := constant_entry(rest) or rest):
+            factor = log.arg if coefficient > 0 else build.power(log.arg, MINUS_ONE)
+            groups.setdefault(abs(coefficient), {})[part] = factor
+    for coefficient, logs in groups.items():
+        if len(logs) > 1:
+            joined = build.scale(coefficient, build.apply("log", build.hadamard(*logs.values())))
+            return build.add(
+                build.zeros(*term.shape), joined, *(part for part in term.args if part not in logs)
+            )
+    return None
+
+
+def alternatives(algebra: Algebra, term: Term) -> Iterator[tuple[str, Term]]:
+    """Normal forms, each with the rule that leads to it."""
+    if not (term.has("apply") or term.has("pow")):
+        return
+    parts = list(subterms(term))
+    for name, changes_for in _SUBSTITUTIONS:
+        if changes := changes_for(parts):
+            yield name, (new := algebra(substitute(term, changes)))
+            if name == "exp-of-sum" and (changes := _softmax(list(subterms(new)))):
+                yield "recognise-softmax", algebra(substitute(new, changes))
+    if term.op == "add" and (joined := _joined_logs(term)):
+        yield "log-of-product", algebra(joined)
+
+
+def _denominators(algebra: Algebra, term: Term) -> dict[tuple[str, Term], Fraction]:
+    """The sums that a sum's terms are divided by, entry by entry or on one side, with their lowest powers."""
+    found: dict[tuple[str, Term], Fraction] = {}
+    for part in term.args:
+        scalars, matrix = build.split(part)
+        entries = (matrix.args if matrix.op == "hadamard" else (matrix,)) if matrix else ()
+        powers = [("entrywise", *base_and_exponent(factor)) for factor in (*scalars, *entries)]
+        if matrix:
+            powers += [
+                (side, *base_and_power(algebra, chain(matrix)[end]))
+                for side, end in (("left", 0), ("right", -1))
+            ]
+        for side, base, exponent in powers:
+            if upside(base).op == "add" and exponent.op == "number" and exponent.data < 0:
+                found[side, base] = min(found.get((side, base), exponent.data), exponent.data)
+    return found
+
+
+def over_one_denominator(algebra: Algebra, term: Term) -> Iterator[tuple[Term, str, Term]]:
+    """A sum as a numerator that is multiplied out, the side on which its divisor goes, and that power of it."""
+    for (side, base), exponent in list(_denominators(algebra, term).items())[:_DENOMINATORS]:
+        raised = build.power if side == "entrywise" else build.mpow
+        cleared = build.add(*(beside(part, side, raised(base, number(-exponent))) for part in term.args))
+        yield expand(algebra, algebra(cleared)), side, raised(base, number(exponent))
+
+
+def beside(term: Term, side: str, factor: Term) -> Term:
+    """A product, with the factor on the left, on the right, or entry by entry."""
+    if side in ("left", "right"):
+        return build.mul(factor, term) if side == "left" else build.mul(term, factor)
+    return build.hadamard(factor, term)
