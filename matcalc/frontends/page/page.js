@@ -175,14 +175,15 @@ async function check() {
 }
 
 async function copy(button) {
-  button.dataset.label ??= button.textContent;
+  button.textContent = button.dataset.label ??= button.textContent;
+  clearTimeout(button.timer);
   try {
     await navigator.clipboard.writeText(await copies[button.dataset.copy]);
     button.textContent = "Copied";
   } catch {
     button.textContent = "Not copied";
   }
-  setTimeout(() => (button.textContent = button.dataset.label), 1200);
+  button.timer = setTimeout(() => (button.textContent = button.dataset.label), 1200);
 }
 
 // The problem stands after the #, so that it has no length limit and stays out of logs.
