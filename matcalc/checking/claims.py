@@ -113,7 +113,7 @@ class _Reader:
 
     def _is_new_name(self, left: str) -> bool:
         found = _NAMED.fullmatch(left)
-        return found is not None and found[1] not in self._known and not found[1].isdigit()
+        return found is not None and found[1] not in self._problem.symbols and not found[1].isdigit()
 
     def _label(self, left: str) -> Label | None:
         if not left:
@@ -144,7 +144,7 @@ class _Reader:
         """What a left side makes of its formula. A name such as dz or grad1 may yet be a definition."""
         number, label = statement.number, self._label(left)
         is_name = self._is_new_name(left) and (left.isidentifier() or not label)
-        is_free = label != "function" and self._about.get(len(self.claims)) not in self._problem.symbols
+        is_free = self._about.get(len(self.claims)) not in self._problem.symbols
         if is_name and is_free and not is_last and left not in self._defined:
             self._define(left, statement, label)
             return
@@ -173,7 +173,7 @@ class _Reader:
         """A name that a later line uses was a definition. Any other was a label, and its line is checked."""
         terms = [claim.term for claim in self.claims if isinstance(claim.term, Term)]
         named = [part for part in subterms(*terms) if part.op == "named"]
-        uses = {part.arg for part in named} | {part.name for part in named}
+        uses = {*(part.arg for part in named), *(part.name for part in named), *self._problem.definitions}
         is_cut_short = len(terms) < len(self.claims)  # a line that does not conform may hold the only use
         return {
             name: place

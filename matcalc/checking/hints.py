@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from itertools import islice, product
+from itertools import islice, permutations, product
 
 import numpy as np
 
 from matcalc.checking.definition import LINEAR
 from matcalc.checking.evidence import Evidence
 from matcalc.checking.target import Standard
-from matcalc.checking.trials import TOLERANCE, largest
+from matcalc.checking.trials import PRODUCTS, TOLERANCE, largest
 from matcalc.errors import ShapeError
 from matcalc.numeric.evaluate import Array
 from matcalc.steps import Phrase
@@ -19,7 +19,7 @@ from matcalc.terms.core import MINUS_ONE, Term, number
 from matcalc.terms.naming import length
 from matcalc.terms.replace import rebuild
 from matcalc.terms.text import shape_text, without_ones
-from matcalc.terms.walk import bare, factors, is_zero
+from matcalc.terms.walk import bare, factors, is_zero, subterms
 
 _MOST_REPAIRS = 300
 _MOST_TERMS = 24
@@ -143,12 +143,23 @@ class _Search:
             part = structure.replace("-", " ")
             yield ("this takes all entries of ", x, f" as free; the gradient is its {part}, ", projected)
 
-    def scalar_factors(self) -> Iterator[Phrase]:
-        scalars = [part for part in (*self.evidence.dimensions, *self.evidence.symbols) if part.is_scalar]
-        for scalar in (part for part in scalars if not part.data.family):
-            for factor in (scalar, build.power(scalar, MINUS_ONE)):
-                if self.holds(build.mul(factor, self.line)):
-                    yield ("a factor ", factor, " is missing")
+    def missing_factor(self) -> Iterator[Phrase]:
+        """Among the problem's scalars and the factors of the truth."""
+        scalars = [
+            s
+            for s in (*self.evidence.dimensions, *self.evidence.symbols)
+            if s.is_scalar and not s.data.family
+        ]
+        products = (part for part in subterms(*filter(None, [self.standard.term])) if part.op in PRODUCTS)
+        known = {*self.evidence.trials[0].point.values}
+        parts = (arg for part in products for arg in part.args if arg.op != "number" and arg.free <= known)
+        candidates = dict.fromkeys([*scalars, *(build.power(s, MINUS_ONE) for s in scalars), *parts])
+        line = self.line
+        for factor in islice(candidates, _MOST_TERMS):
+            for times, two in product((build.mul, build.hadamard), permutations((factor, line))):
+                with suppress(ShapeError):
+                    if self.holds(times(*two)):
+                        yield ("a factor ", factor, " is missing")
 
     def inside(self) -> Iterator[Phrase]:
         if self.line.size <= _LONGEST:
@@ -225,7 +236,7 @@ def hint(line: Term, standard: Standard, evidence: Evidence) -> Phrase:
         return found
     search = _Search(line, standard, evidence)
     searches = (search.whole, search.conventions, search.inside, search.coefficients, search.missing)
-    slip = next((phrase for found in (*searches, search.scalar_factors) for phrase in found()), ())
+    slip = next((phrase for found in (*searches, search.missing_factor) for phrase in found()), ())
     condition = search.condition()
     if slip and condition:
         return (*slip, "; as it stands, it is ", *condition)

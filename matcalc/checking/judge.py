@@ -91,7 +91,7 @@ class _Judge:
 
     def _laid_out(self, term: Term, standard: Standard) -> Term:
         """A row for a column is the same derivative in the other layout, and 0 has any shape."""
-        if is_zero(term) and term.is_scalar:
+        if is_zero(term) and (term.is_scalar or standard is not self.target.derivative):
             return build.zeros(*standard.shape)
         is_flipped = is_vector(term.shape) and term.shape == standard.shape[::-1]
         return build.transpose(term) if is_flipped and standard is self.target.derivative else term

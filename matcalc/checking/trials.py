@@ -30,7 +30,7 @@ _SINGULAR = 1e13
 _STEADY = 1e-3
 _KINKED = [name for name, function in FUNCTIONS.items() if function.smooth == "nonzero"]
 _LINEAR = ("add", "named", "transpose", "tr", "total", "sym", "diag", "diagonal", "vec", "entry", "row")
-_PRODUCTS = ("mul", "matmul", "hadamard", "kron")
+PRODUCTS = ("mul", "matmul", "hadamard", "kron")
 
 
 def largest(a: Array) -> float:
@@ -82,7 +82,7 @@ def reach(term: Term, point: Point, known: dict[Term, float]) -> float:
             loss = max((far / size for far, size in zip(reaches, sizes, strict=True) if size), default=1)
             if term.op in _LINEAR:
                 own = max(own, *reaches)
-            elif term.op in _PRODUCTS:
+            elif term.op in PRODUCTS:
                 own = max(own * loss, prod(sizes))
             elif term.op == "logdet" or term.data == "log":
                 own = max(own, loss)

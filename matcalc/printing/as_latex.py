@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import chain
 
 from matcalc.printing.latex import escaped
-from matcalc.printing.layout import LEADS, Page, Run, SetRow
+from matcalc.printing.layout import Page, Run, SetRow
 from matcalc.printing.metrics import points, text_points
-from matcalc.printing.outline import Block, Display, Heading, Paragraph, Row, Words
-from matcalc.printing.textbook import MARK, TIE, UNMARK
+from matcalc.printing.outline import Block, Display, Heading, Paragraph, Words
+from matcalc.printing.textbook import MARK, TIE, UNMARK, solid
 
 COLOUR = r"\textcolor{blue}"
 _GUTTER = 22
@@ -66,9 +66,9 @@ class LatexPage(Page):
     def measure_words(self, text: str) -> float:
         return text_points(text)
 
-    def opening(self, row: Row) -> str:
-        indent = r"\qquad" if row.role.startswith("substep") else r"\quad"
-        return rf"{indent}\text{{{LEADS[row.role]} }}".replace(" ", TIE)
+    def opening(self, lead: str, is_inner: bool) -> str:
+        indent = r"\qquad" if is_inner else r"\quad"
+        return solid(rf"{indent}\text{{{lead} }}")
 
     def going_on(self, line: str) -> str:
         return rf"\qquad {{}}{line}"

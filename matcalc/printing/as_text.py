@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from matcalc.printing.layout import LEADS, Page, SetRow
-from matcalc.printing.outline import Block, Display, Heading, Paragraph, Row, Words
-from matcalc.printing.textbook import MARK, TIE, UNMARK
+from matcalc.printing.layout import Page, SetRow
+from matcalc.printing.outline import Block, Display, Heading, Paragraph, Words
+from matcalc.printing.textbook import MARK, TIE, UNMARK, solid
 from matcalc.printing.unicode import columns
 
 _GUTTER = 4
@@ -30,8 +30,8 @@ class TextPage(Page):
     def measure_words(self, text: str) -> float:
         return columns(text)
 
-    def opening(self, row: Row) -> str:
-        return TIE * (4 if row.role.startswith("substep") else 2) + LEADS[row.role] + TIE
+    def opening(self, lead: str, is_inner: bool) -> str:
+        return solid(f"{'    ' if is_inner else '  '}{lead.replace('and', '  and')} ")
 
     def going_on(self, line: str) -> str:
         return "    " + line

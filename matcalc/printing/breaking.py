@@ -2,19 +2,32 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 from matcalc.printing.textbook import MARK, TIE, UNMARK
 
-_OPENS = re.compile(r"\(|\\l[vV]ert")
-_CLOSES = re.compile(r"\)|\\r[vV]ert")
+_BRACKET = re.compile(r"(?P<open>\(|\\l[vV]ert)|\)|\\r[vV]ert")
 _OPERATOR = re.compile(rf"([-+=⊙⊘⊗·]|\\(odot|oslash|otimes|cdot)){TIE}")
 _COMMA = re.compile(r"(?<!\\),$")
 _LEAST_FILL = 0.35
+_SHORT = 0.45
+_DEAR = 1000
 
 
-def _cost(piece: str, depth: int) -> int:
-    """Of starting a line with this piece, inside so many brackets."""
-    return 2 * depth + (-1 if piece.startswith("=") else 0 if piece[:2] in (f"+{TIE}", f"-{TIE}") else 5)
+def _costs(pieces: Sequence[str], widths: Sequence[float], room: float) -> list[int]:
+    """Of starting a line with each piece. A short bracket, such as (1 - s), is kept whole."""
+    costs: list[int] = []
+    opened: list[int] = []
+    starts = [0, *accumulate(widths)]
+    for place, piece in enumerate(pieces):
+        kind = -1 if piece.startswith("=") else 0 if piece[:2] in (f"+{TIE}", f"-{TIE}") else 5
+        costs.append(2 * len(opened) + kind)
+        for bracket in _BRACKET.finditer(piece):
+            if bracket["open"]:
+                opened.append(place)
+            elif opened and starts[place + 1] - starts[(first := opened.pop())] < _SHORT * room:
+                costs[first + 1 :] = [cost + _DEAR for cost in costs[first + 1 :]]
+    return costs
 
 
 def _keep_marks(lines: list[str]) -> list[str]:
@@ -33,10 +46,7 @@ def broken(formula: str, room: float, measure: Callable[[str], float], gap: floa
         return [formula]
     pieces = formula.split(" ")
     widths = [measure(piece) + gap for piece in pieces]
-    costs, depth = [], 0
-    for piece in pieces:
-        costs.append(_cost(piece, depth))
-        depth += len(_OPENS.findall(piece)) - len(_CLOSES.findall(piece))
+    costs = _costs(pieces, widths, room)
     lines, start = [], 0
     while start < len(pieces):
         in_product = start and not _OPERATOR.match(pieces[start]) and not _COMMA.search(pieces[start - 1])

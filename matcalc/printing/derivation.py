@@ -12,7 +12,7 @@ from matcalc.steps import Line, Section, Working
 from matcalc.terms import build
 from matcalc.terms.core import Term, node
 from matcalc.terms.naming import definitions, length
-from matcalc.terms.replace import rebuild, unnamed
+from matcalc.terms.replace import rebuild
 from matcalc.terms.walk import bare, free_indices, subterms
 
 Detail = Literal["result", "steps", "substeps"]
@@ -118,8 +118,8 @@ def _remarks(working: Working) -> list[Block]:
 def assumed(working: Working) -> list[Block]:
     """A part that the lines have a name for goes by that name."""
     lines = [line.term for section in working.sections for line in section.lines]
-    known = {unnamed(part): part for part in definitions(*lines) if not free_indices(part)}
-    named = (one._replace(term=known.get(unnamed(one.term), one.term)) for one in working.assumptions)
+    known = {part.arg: part for part in definitions(*lines) if not free_indices(part)}
+    named = (one._replace(term=known.get(one.term, one.term)) for one in working.assumptions)
     phrases = joined([assumption.phrase for assumption in named], "; ")
     return [Paragraph(("Assumed: ", *phrases, "."))] if phrases else []
 

@@ -12,6 +12,10 @@ from matcalc.terms.walk import fresh, is_zero, names, subterms
 _LONGEST_EXPONENT = 20  # no line can break inside a superscript
 
 
+def _holding(term: Term, args: tuple[Term, ...]) -> Term:
+    return term if args == term.args else node(term.op, args, term.shape, term.data)
+
+
 def _with_exponents_named(terms: Sequence[Term], taken: set[str]) -> list[Term]:
     done: dict[Term, Term] = {}
     short: dict[Term, Term] = {}
@@ -21,16 +25,53 @@ def _with_exponents_named(terms: Sequence[Term], taken: set[str]) -> list[Term]:
             if args[1] not in short:
                 short[args[1]] = build.named(fresh("tpq", taken), args[1])
             args = (args[0], short[args[1]])
-        done[part] = part if args == part.args else node(part.op, args, part.shape, part.data)
+        done[part] = _holding(part, args)
     return [done[term] for term in terms]
 
 
-def with_long_parts_named(blocks: Sequence[Block]) -> list[Block]:
+def _counterparts(old: Term, new: Term, found: dict[Term, Term]) -> None:
+    """What each part of a term became when names were given."""
+    if old not in found:
+        found[old] = new
+        body = new.arg if new.op == "named" and old.op != "named" else new
+        for pair in zip(old.args, body.args, strict=True):
+            _counterparts(*pair, found)
+
+
+def _opened(old: Term, new: Term) -> Term:
+    """A whole line, or a whole side, is never just a new name."""
+    if old.op == "equation":
+        return node("equation", tuple(map(_opened, old.args, new.args)), new.shape)
+    return new.arg if new.op == "named" and old.op != "named" else new
+
+
+def _long(terms: Sequence[Term]) -> list[Term]:
     """A short term is left as it is: in a quoted identity, a letter is not the problem's symbol."""
-    terms = terms_of(blocks)
-    taken = names(*terms)
-    long = list(dict.fromkeys(term for term in terms if term.size > _LONGEST_EXPONENT or term.has("named")))
-    renamed = dict(zip(long, _with_exponents_named(name_repeats(long, taken), taken), strict=True))
+    return list(dict.fromkeys(term for term in terms if term.size > _LONGEST_EXPONENT or term.has("named")))
+
+
+def with_long_parts_named(blocks: Sequence[Block]) -> list[Block]:
+    """The lines get their names first, so that they read the same with and without their substeps."""
+    outer = [
+        Display(tuple(row for row in block.rows if row.role != "substep"))
+        if isinstance(block, Display)
+        else block
+        for block in blocks
+    ]
+    lines, taken = _long(terms_of(outer)), names(*terms_of(blocks))
+    became: dict[Term, Term] = {}
+    for pair in zip(lines, name_repeats(lines, taken), strict=True):
+        _counterparts(*pair, became)
+    substeps = [term for term in _long(terms_of(blocks)) if term not in became]
+    for part in subterms(*substeps):
+        if part not in became:
+            became[part] = _holding(part, tuple(became[arg] for arg in part.args))
+    if substeps:
+        again = name_repeats([became[term] for term in (*lines, *substeps)], taken)
+        became.update(zip(substeps, again[len(lines) :], strict=True))
+    terms = _long(terms_of(blocks))
+    shown = _with_exponents_named([_opened(term, became[term]) for term in terms], taken)
+    renamed = dict(zip(terms, shown, strict=True))
     return with_terms(blocks, lambda term: renamed.get(term, term))
 
 

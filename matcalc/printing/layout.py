@@ -88,7 +88,7 @@ class Page(ABC):
     def measure_words(self, text: str) -> float: ...
 
     @abstractmethod
-    def opening(self, row: Row) -> str:
+    def opening(self, lead: str, is_inner: bool) -> str:
         """The lead of a row that is not aligned, such as "where"."""
 
     @abstractmethod
@@ -119,10 +119,12 @@ class Page(ABC):
             labels = (self.measure(left) for row, (left, _) in zip(rows, texts, strict=True) if row.left)
             limit = min(limit, max(limit / 2, *labels))
         margin = max((w for left, _ in texts if (w := self.measure(left)) <= limit), default=0)
-        done = []
+        done: list[SetRow] = []
         for row, (left, right) in zip(rows, texts, strict=True):
-            relation = self.show.signs.get(row.relation, row.relation)
-            opening = self.opening(row) if row.role != "line" else relation + TIE if relation else ""
+            opening = row.relation and self.show.signs.get(row.relation, row.relation) + TIE
+            if row.role != "line":
+                goes_on = done and done[-1].row.role == row.role != "substep"
+                opening = self.opening("and" if goes_on else LEADS[row.role], row.role.startswith("substep"))
             if self.measure(left) > limit:
                 left, opening, right = "", "", f"{left} {opening}{right}"
             first, *rest = self._broken(opening + right, self.width - margin - self.indent)

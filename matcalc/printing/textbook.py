@@ -186,6 +186,14 @@ class TextbookPrinter(TextPrinter, ABC):
     def _symbol(self, term: Term) -> Printed:
         return self._name(term, subscripts(term))
 
+    def _named(self, term: Term) -> Printed:
+        """A part called dh3 that holds a differential is the differential of h3."""
+        subject = self.looks.get(term.name[1:])
+        if not (subject and term.name[0] == "d" and term.has("d")):
+            return self._symbol(term)
+        name = self.spelled(subject, self.bold and not term.is_scalar, self._places(subscripts(term)))
+        return Printed(self.word("d") + name, Level.POWER if term.is_scalar else Level.ATOM)
+
     def _member(self, term: Term) -> Printed:
         """A literal index stays in square brackets: it counts from 0, and a paper's subscripts from 1."""
         if any(place.op == "number" for place in term.args[1:]):
@@ -427,7 +435,8 @@ class TextbookPrinter(TextPrinter, ABC):
 
     def _d(self, term: Term) -> Printed:
         inner = term.arg
-        if inner.op in ("det", "logdet") and self._has_bars(inner):
+        could_be_factor = self.word("d") in self.looks
+        if inner.op in ("det", "logdet") and self._has_bars(inner) and not could_be_factor:
             return Printed(self.word("d") + TIE * (inner.op == "logdet") + self(inner), Level.POWER)
         is_name = inner.op in ("symbol", "member", "named")
         joins = is_name and f"d{inner.name}" not in self.looks and len(parts_of(inner.name).stem) == 1
@@ -437,7 +446,7 @@ class TextbookPrinter(TextPrinter, ABC):
         """Where one side shows the size, the other need not."""
 
         def side(own: Term, other: Term) -> str:
-            if not _is_constant(own) or _is_constant(other) or own in self._marked:
+            if not _is_constant(own) or _is_constant(other) or other.op == "named" or own in self._marked:
                 return self(own)
             return "0" if is_zero(own) else self._unsized(own).text
 

@@ -49,7 +49,7 @@ def test_the_product_rule_with_a_stray_factor(slip):
         (QUADRATIC, "x", "(A + A')*x + x", "the term x does not belong"),
         (QUADRATIC, "x", "x'*A*x", "the function itself"),
         (QUADRATIC, "x", "x'*(A + A')*d(x)", "this is the differential"),
-        (QUADRATIC, "x", "A + A'", "it is n x n, and the derivative is n x 1"),
+        (QUADRATIC, "x", "A*A", "it is n x n, and the derivative is n x 1"),
         (QUADRATIC, "x", ["df = d(x)'*A*x"], "a term is missing: x'*A*d(x)"),
         (QUADRATIC, "x", ["df = (A + A')*x"], "the derivative, not the differential"),
         (QUADRATIC, "x", "C: matrix(n, n); C*x", "C is not in the problem"),
@@ -58,6 +58,7 @@ def test_the_product_rule_with_a_stray_factor(slip):
         (RIDGE, "w", "2*X'*(X*w - y) + lam*w", "lam*w should be 2*lam*w"),
         (RIDGE, "w", "2*X*(X*w - y) + 2*lam*w", "shapes do not conform"),
         ("x: vector(n); sum(x.^2)/n", "x", "2*x", "a factor 1/n is missing"),
+        (RIDGE.replace(" + lam*norm(w)^2", ""), "w", "2*(X*w - y)", "a factor X' is missing"),
         ("x: vector(n); norm1(x)", "x", "ones(n)", "true only if x is positive"),
         (SQUARES + "tr(A*X*B)", "X", "B'*A'", "the order of the factors is wrong"),
         (SQUARES + "tr(A*X*B)", "X", "A*B'", "A needs a transpose"),
@@ -103,6 +104,15 @@ def test_a_slip_is_named(problem, wrt, claim, hint):
 def test_right_is_told_from_wrong(problem, wrt, right, wrong):
     assert mc.check(problem, wrt, right).ok
     assert not mc.check(problem, wrt, wrong).ok
+
+
+def test_the_differential_of_a_constant():
+    assert mc.check("A, X: matrix(m, n); sum(A)", "X", ["df = 0", "∇f = 0"]).ok
+
+
+@pytest.mark.parametrize("claim", ["r = x - y; -2*r", "r = y - x; 2*(y - x)", "f = y - x; 2*f", "2*r"])
+def test_a_claim_may_use_or_define_again_the_problems_names(claim):
+    assert mc.check("x, y: vector(n); r = y - x; r'*r", "y", claim).ok
 
 
 def test_a_last_line_that_only_equals_the_function_is_false():

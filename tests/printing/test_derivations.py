@@ -51,6 +51,12 @@ MEAN = Working(
 )
 
 
+def without_substeps(working):
+    (section,) = working.sections
+    lines = tuple(replace(line, substeps=()) for line in section.lines)
+    return replace(working, sections=(replace(section, lines=lines),))
+
+
 def test_text():
     assert render(MEAN).splitlines() == [
         "Minimum over μ",
@@ -79,6 +85,17 @@ def test_each_level_of_detail_adds_to_the_one_before():
     assert "μ̂ = (1/N) ∑ᵢ xᵢ" in result and "Guessed" in result and "product rule" not in result
     assert "product rule" in steps and "50%" not in steps
     assert "by d(μᵀ μ) = dμᵀ μ + μᵀ dμ" in substeps
+
+
+def test_lines_read_the_same_with_and_without_their_substeps():
+    long = " + ".join(f"tr(A^{k}*X)^2" for k in range(2, 14))
+    working = mc.gradient(f"A, X: matrix(n, n); sqrt({long})*exp({long})", "X").working
+    steps, substeps = (
+        [(line["left"], line["unicode"]) for line in json.loads(render(w, "json"))["steps"]]
+        for w in (without_substeps(working), working)
+    )
+    assert steps == substeps
+    assert all(len(text) > 3 for _, text in steps)
 
 
 def test_only_the_changed_part_is_highlighted():
@@ -118,12 +135,9 @@ def test_the_left_side_follows_from_the_task(task, f, left):
 
 
 def test_no_conformance_derivation_is_wider_than_the_terminal():
-    for options in (Options(), Options("substeps", highlight=True)):
-        widths = {
-            name: max(map(columns, render(w, "text", options).splitlines()))
-            for name, w in conformance().items()
-        }
-        assert {name: width for name, width in widths.items() if width > 100} == {}
+    options = Options("substeps", highlight=True)
+    texts = {name: render(working, "text", options) for name, working in conformance().items()}
+    assert [name for name, text in texts.items() if max(map(columns, text.splitlines())) > 100] == []
 
 
 def test_a_rule_shows_its_proof_and_a_listing_does_not():

@@ -138,6 +138,10 @@ def test_two_things_never_look_alike(show, problem):
     assert len(set(parts)) == len(parts) > 1
 
 
+def test_a_named_constant_keeps_its_size():
+    assert latex(build.named("w", term("ones(n)"))).endswith(r"w = \mathbf{1}_{n}")
+
+
 def test_bold_is_for_vectors_and_matrices():
     assert unicode(term("c*Sigma*x"), bold=True) == "c 𝚺 𝐱"
     assert latex(term("c*Sigma*x"), bold=True) == r"c \boldsymbol{\Sigma} \mathbf{x}"

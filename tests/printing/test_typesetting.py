@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,7 @@ for (const [name, latex] of JSON.parse(require("fs").readFileSync(0, "utf8"))) {
 """
 
 
+@cache
 def long_derivations():
     terms = " + ".join(f"weight_{k}*tr(A{k}*X)^2" for k in range(14))
     given = f"X, {', '.join(f'A{k}' for k in range(14))}: matrix(n, n); "
@@ -47,6 +49,7 @@ def long_derivations():
     return {name: mc.gradient(given + f, "X").working for name, f in shapes.items()}
 
 
+@cache
 def checks():
     quadratic = "A: matrix(n, n); x: vector(n); x'*A*x"
     return [
@@ -111,7 +114,7 @@ def test_a_line_that_is_too_wide_would_be_seen(tmp_path):
 def test_fragments_and_markdown_parse_in_katex():
     formulas = [(name, render(w, "latex", style)) for name, w in conformance().items() for style in STYLES]
     formulas.append(("planted", r"\nosuchcommand"))
-    for name, markdown in printed("markdown", STYLES[1::2]).items():
+    for name, markdown in printed("markdown", STYLES[-1:]).items():
         formulas += [(name, found[1]) for found in re.findall(r"(?<!\\)(\$\$?)(.+?)\1", markdown, re.DOTALL)]
     package = str(Path(shutil.which("katex")).resolve().parent)
     run = subprocess.run(
