@@ -1,4 +1,4 @@
-"""Sums over long data, taken a block of rows at a time: the block stays in the cache, and memory stays flat."""
+"""Long data, taken a block of rows at a time: the block stays in the cache, and memory stays flat."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,11 +6,13 @@ from typing import NamedTuple
 from matcalc.compiling.program import VIEWS, Node, Program, ordered
 from matcalc.terms.core import Term
 
-SHORTEST = 4_096  # rows, below which data are taken whole
 BLOCK = 100_000  # entries of the widest array in a block
-_FEWEST_ROWS = 256
+LONG = 4_096  # rows, from which data are always taken in blocks
+_FEWEST_ROWS = 64
+_NARROW = 4  # a result with a row for each of the data's is made in blocks if it is this much narrower
 # Each row of these depends on where it stands.
 _WHOLE = frozenset({"argument", "arange", "unit", "fill", "reshape", "tril", "triu", "powers"})
+# How the sums of two blocks combine.
 JOINS = dict.fromkeys(("sum", "dot", "gram", "inner", "einsum"), "np.add") | {
     "max": "np.maximum",
     "logsumexp": "np.logaddexp",
@@ -23,14 +25,14 @@ class Loop(NamedTuple):
 
     size: Term
     rows: int  # in a block
-    sums: list[Node]
-    body: list[Node]  # computed for each block, the sums last
+    outputs: list[Node]  # sums over the rows, and narrow arrays whose blocks are put end to end
+    body: list[Node]  # computed for each block, the outputs too
     sliced: list[Node]  # the arrays that it takes blocks of
     fixed: list[Node]  # the others that it reads
 
     @property
     def static(self) -> bool:
-        return self.sums[0].static
+        return self.outputs[0].static
 
 
 def _is_local(node: Node, size: Term) -> bool:
@@ -44,60 +46,68 @@ def _is_sum(node: Node, size: Term) -> bool:
     return node.op in JOINS and size not in node.shape and all(a.shape.count(size) == 1 for a in node.args)
 
 
-def _sums(nodes: list[Node], size: Term) -> set[Node]:
-    """The sums over this size that read some array, and not constants alone."""
-    data: set[Node] = set()
+def _widths(nodes: list[Node], size: Term) -> dict[Node, int]:
+    """For each node that runs along this size and is no mere constant, the largest array on the way to it."""
+    widths: dict[Node, int] = {}
     for node in nodes:
-        if size in node.shape and (not _is_local(node, size) or not data.isdisjoint(node.args)):
-            data.add(node)
-    return {node for node in nodes if _is_sum(node, size) and not data.isdisjoint(node.args)}
+        before = [widths[arg] for arg in node.args if arg in widths] if _is_local(node, size) else [0]
+        if size in node.shape and before:
+            widths[node] = max(node.count, *before)
+    return widths
 
 
-def _long_size(program: Program, nodes: list[Node], lazy: bool) -> Term | None:
-    """The longest size that is summed over."""
-    summed = dict.fromkeys(
-        n for node in nodes if node.op in JOINS for n in node.args[0].shape if _is_sum(node, n)
-    )
-    size = max(summed, key=program.extent, default=None)
-    if size is None or lazy:
-        return size
-    widest = max(node.count for node in nodes if size in node.shape)
-    return size if program.extent(size) >= SHORTEST and widest > 2 * BLOCK else None
+def _long_size(program: Program, nodes: list[Node]) -> Term | None:
+    """The length of the data: of the largest array, the first axis unless another is far longer."""
+    loads = [node for node in nodes if node.op == "load"]
+    arrays = [node for node in loads or nodes if any(node.shape.count(n) == 1 for n in node.shape)]
+    largest = max(arrays, key=lambda node: node.count, default=None)
+    if largest is None or not (loads or largest.count > 2 * BLOCK):
+        return None
+    first, *others = (n for n in largest.shape if largest.shape.count(n) == 1)
+    return max([first, *others], key=lambda n: program.extent(n) * (8 if n is first else 1))
 
 
 def schedule(program: Program, roots: Sequence[Node], blocked: bool) -> list[Node | Loop]:
-    """The steps in order, those that are done once first. A sum that needs another one waits for a later pass."""
+    """The steps in order, those that are done once first."""
     nodes = ordered(roots)
-    loads = [node for node in nodes if node.op == "load"]
-    size = _long_size(program, nodes, bool(loads)) if blocked else None
-    if size is None:
-        return [*sorted(nodes, key=lambda node: not node.static)]
-    sums = _sums(nodes, size)
-    whole, each_call = set(roots), set()
+    if blocked and (size := _long_size(program, nodes)):
+        steps, rows = _passes(program, nodes, roots, size), program.extent(size)
+        split = program.hoisting and all(3 * step.rows < rows for step in steps if isinstance(step, Loop))
+        if split or rows >= LONG or any(node.op == "load" for node in nodes):
+            return steps
+    return [*sorted(nodes, key=lambda node: not node.static)]
+
+
+def _passes(program: Program, nodes: list[Node], roots: Sequence[Node], size: Term) -> list[Node | Loop]:
+    """An output that needs another one waits for a later pass."""
+    widths, lazy = _widths(nodes, size), any(node.op == "load" for node in nodes)
+    whole, outputs, each_call = set(roots), set(), set()
     for node in reversed(nodes):
-        kept = node.static and node in each_call and not loads and node.op not in (*VIEWS, "broadcast")
+        kept = node.static and node in each_call and not lazy and node.op not in (*VIEWS, "broadcast")
         if kept or not _is_local(node, size):
             whole.add(node)
-        whole.update(
-            arg for arg in node.args if size not in arg.shape or (node in whole and node not in sums)
-        )
+        narrow = node in whole and node.op not in VIEWS and widths.get(node, 0) >= _NARROW * node.count
+        if narrow or (_is_sum(node, size) and any(arg in widths for arg in node.args)):
+            outputs.add(node)
+        at_once = node in whole and node not in outputs
+        whole.update(arg for arg in node.args if at_once or size not in arg.shape)
         if not node.static or (node in each_call and node not in whole):
             each_call.update(node.args)
     passes: dict[Node, int] = {}
     groups: dict[tuple[bool, int], list[Node]] = {}
     for node in nodes:
         earlier = [passes[arg] for arg in node.args if arg.static == node.static]
-        passes[node] = max(earlier, default=0) + (node in sums)
-        if node in sums:
+        passes[node] = max(earlier, default=0) + (node in outputs)
+        if node in outputs:
             groups.setdefault((not node.static, passes[node]), []).append(node)
     steps: list[tuple[tuple[bool, int, int], Node | Loop]] = [
         ((*key, 0), _loop(program, size, group, whole)) for key, group in groups.items()
     ]
-    steps += [((not n.static, passes[n], 1), n) for n in nodes if n in whole and n not in sums]
+    steps += [((not n.static, passes[n], 1), n) for n in nodes if n in whole and n not in outputs]
     return [step for _, step in sorted(steps, key=lambda pair: pair[0])]
 
 
-def _loop(program: Program, size: Term, sums: list[Node], whole: set[Node]) -> Loop:
+def _loop(program: Program, size: Term, outputs: list[Node], whole: set[Node]) -> Loop:
     body: dict[Node, None] = {}
     outside: dict[Node, None] = {}
 
@@ -107,11 +117,13 @@ def _loop(program: Program, size: Term, sums: list[Node], whole: set[Node]) -> L
                 outside[arg] = None
             elif arg not in body:
                 visit(arg)
-                body[arg] = None
+        body[node] = None
 
-    for node in sums:
+    for node in outputs:
         visit(node)
     sliced = [node for node in outside if size in node.shape]
-    width = max(node.count for node in [*body, *sliced]) // program.extent(size)
     fixed = [node for node in outside if size not in node.shape]
-    return Loop(size, max(_FEWEST_ROWS, BLOCK // width), sums, [*body, *sums], sliced, fixed)
+    width = max(node.count for node in [*body, *sliced] if size in node.shape) // program.extent(size)
+    # Every block reads the fixed arrays and adds to the sums, which must not outweigh it.
+    entries = max([BLOCK, *(2 * node.count for node in [*fixed, *outputs] if size not in node.shape)])
+    return Loop(size, max(_FEWEST_ROWS, entries // width), outputs, list(body), sliced, fixed)

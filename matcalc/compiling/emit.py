@@ -1,9 +1,11 @@
 """Printing a program as Python statements. A value that is used once stays inside the expression that uses it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from matcalc.compiling import threads
 from matcalc.compiling.backends.table import Code, Site
 from matcalc.compiling.blocks import JOINS, Loop, schedule
 from matcalc.compiling.job import Layout
@@ -31,8 +33,12 @@ class Emitter:
         self.each_call: list[str] = []
         self._codes: dict[Node, Code] = {}
         self._loop: Loop | None = None
+        self._constants: dict[str, Code] = {}
         steps = schedule(plan.program, plan.checks + plan.results, blocked=not signature.backend.like)
         self._uses = self._count_uses(steps, plan.results)
+        shared = setting.hoisting  # then loops run on threads of their own, and bear on no choice here
+        parts = [[step] if isinstance(step, Node) else [] if shared else step.body for step in steps]
+        self.policy = threads.policy([node for part in parts for node in part if not node.static], shared)
         for step in steps:
             lines = self.once if step.static else self.each_call
             if isinstance(step, Loop):
@@ -57,7 +63,7 @@ class Emitter:
     def _count_uses(self, steps: Sequence[Node | Loop], results: Sequence[Node]) -> Counter[Node]:
         """More than one use, for every node that needs a name."""
         uses = Counter(results)
-        uses.update(node for node in results if node.static)
+        uses.update(node for node in results if node.static and not self._loop)
         for step in reversed(steps):
             if isinstance(step, Loop):
                 uses.update(2 * (step.sliced + step.fixed))
@@ -67,7 +73,7 @@ class Emitter:
                 step.op == "transposed" and uses[step] > 1
             )
             for arg in step.args:
-                uses[arg] += 2 if repeats or arg.static != step.static else 1
+                uses[arg] += 2 if repeats or (arg.static != step.static and not self._loop) else 1
         return uses
 
     def _integer(self, term: Term) -> Code:
@@ -84,6 +90,12 @@ class Emitter:
             return node.count // rows * min(rows, loop.rows)
         return node.count
 
+    def _constant(self, expression: str) -> Code:
+        if expression not in self._constants:
+            self._constants[expression] = Code(self.names.numbered("constant"))
+            self.once.insert(0, f"{self._constants[expression]} = {expression}")
+        return self._constants[expression]
+
     def _step(self, node: Node, lines: list[str]) -> None:
         if node.op == "argument":
             self._codes[node] = Code(
@@ -91,7 +103,12 @@ class Emitter:
             )
             return
         args = [self._codes[arg] for arg in node.args]
-        code = self._signature.backend.kernels[node.op](Site(node, args, self._integer, self._count))
+        hoisting = self._setting.hoisting
+        # SciPy's wrappers hold the interpreter's lock, so threads could not share a loop that called them.
+        library = "numpy" if self._loop and hoisting else self.policy.library
+        constant = self._constant if hoisting and not self._loop else None
+        site = Site(node, args, self._integer, self._count, library, constant)
+        code = self._signature.backend.kernels[node.op](site)
         if node.op == "check":
             lines.append(code.text)
             return
@@ -120,9 +137,8 @@ class Emitter:
 
     def _pass(self, loop: Loop, lines: list[str]) -> None:
         outer, outer_uses = self._codes, self._uses
-        self._codes, self._uses, self._loop = dict(outer), self._count_uses(loop.body, loop.sums), loop
-        for node in loop.body:  # in here, nothing is computed once and kept
-            self._uses[node] -= sum(node in user.args and node.static != user.static for user in loop.body)
+        self._codes, self._loop = dict(outer), loop
+        self._uses = self._count_uses(loop.body, loop.outputs)
         parameters, data, body = [], [], []
         for node in loop.sliced:
             code, axis = outer[node], node.shape.index(loop.size)
@@ -138,21 +154,25 @@ class Emitter:
             )
         for node in loop.body:
             self._step(node, body)
-        if any(node.op == "broadcast" for node in loop.body):
+        if any(
+            re.search(r"\brows\b", line) for line in [*body, *(self._codes[n].text for n in loop.outputs)]
+        ):
             body.insert(0, f"rows = len({parameters[0]})")
-        body.append(f"return [{', '.join(self._codes[node].text for node in loop.sums)}]")
-        layouts = [self._codes[node].fortran for node in loop.sums]
+        body.append(f"return [{', '.join(self._codes[node].text for node in loop.outputs)}]")
+        layouts = [self._codes[node].fortran for node in loop.outputs]
         self._codes, self._uses, self._loop = outer, outer_uses, None
-        for node, fortran in zip(loop.sums, layouts, strict=True):
+        for node, fortran in zip(loop.outputs, layouts, strict=True):
             owned = outer_uses[node] == 1 and bool(node.shape)
-            outer[node] = Code(self.names.numbered("sum"), fortran=fortran, owned=owned)
-        joins = [JOINS[node.op] for node in loop.sums]
+            outer[node] = Code(
+                self.names.numbered("t" if loop.size in node.shape else "sum"), fortran=fortran, owned=owned
+            )
+        joins = [str(n.shape.index(loop.size)) if loop.size in n.shape else JOINS[n.op] for n in loop.outputs]
         options = f", joins=[{', '.join(joins)}]" if set(joins) != {"np.add"} else ""
         function, over = (
             self.names.numbered("block"),
             "over_chunks" if self._setting.remote else "over_blocks",
         )
-        totals = ", ".join(outer[node].text for node in loop.sums)
+        totals = ", ".join(outer[node].text for node in loop.outputs)
         lines += ["", f"def {function}({', '.join(parameters)}):", *indented(body), ""]
         lines.append(f"[{totals}] = {over}({function}, {loop.rows}, {', '.join(data)}{options})")
 

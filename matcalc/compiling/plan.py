@@ -36,7 +36,6 @@ class Plan(NamedTuple):
     program: Program
     checks: list[Node]
     results: list[Node]
-    cost: float  # of one call
 
 
 def array_shape(symbol: Term) -> Axes:
@@ -71,7 +70,7 @@ class Planner:
                 _declared(program, s, lowering.given[s], cost) for s in variables if s not in setting.lazy
             )
             checks = [check for check in declared if check] + checks
-        return Plan(program, checks, _apart(program, results), cost)
+        return Plan(program, checks, _apart(program, results))
 
 
 def _argument(program: Program, symbol: Term, setting: Setting) -> Node:

@@ -70,13 +70,14 @@ class _Version(NamedTuple):
     """Code for sizes of one order of magnitude. `make` does the work that is done once, for exact sizes."""
 
     make: Function
-    cost: float
+    one_thread: bool
     reads: Sequence[Term]  # the arguments that each call reads
 
 
 class Specialiser:
     def __init__(self, job: Job, backend: Backend, bind: Mapping[Any, Any]) -> None:
         self._scope = namespace(backend) | {"ndarray": np.ndarray, "float64": np.dtype(float)}
+        self._scope["over_blocks"] = threads.over_blocks
         self._backend, self._planner = backend, Planner(job, backend)
         self.signature = signature = Signature(job, backend)
         bound = {signature.symbol_named(name): value for name, value in bind.items()}
@@ -216,9 +217,7 @@ class Specialiser:
         bound = [values[symbol] for symbol in self._bound if symbol not in sizes]
         with self._eagerly():
             function: Function = version.make(self._dispatch, like, *sizes.values(), *bound)
-        if self._backend.blas and threads.LEAST < version.cost < threads.MOST:
-            return threads.on_one_thread(function)
-        return function
+        return threads.on_one_thread(function) if version.one_thread else function
 
     def _version(self, sizes: Mapping[Term, int], values: Mapping[Term, Any]) -> _Version:
         tests = (_is_lazy, _is_remote, _is_fortran) if self._backend.like is None else ()
@@ -230,7 +229,9 @@ class Specialiser:
                 plan = self._planner.plan(setting)
                 emitter = Emitter(plan, self.signature, setting)
                 make = _define(self._factory(emitter, setting, plan.program.extent), self._scope)
-            self._versions[key] = _Version(make, plan.cost, emitter.read_each_call)
+            self._versions[key] = _Version(
+                make, self._backend.blas and emitter.policy.one_thread, emitter.read_each_call
+            )
         return self._versions[key]
 
     def _factory(self, emitter: Emitter, setting: Setting, extent: Callable[[Term], int]) -> list[str]:

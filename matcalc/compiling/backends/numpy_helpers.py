@@ -1,6 +1,6 @@
 """Helpers for generated NumPy code. Stand-alone source holds a copy of each that it calls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -128,36 +128,43 @@ def add_on_diagonals(out: Array, shape: Sequence[int], diagonals: str, values: A
     return split.reshape(out.shape)
 
 
-def over_blocks(
-    part: Callable[..., Sequence[Array]], rows: int, *data: Array, joins: Sequence[Callable[..., Array]] = ()
-) -> Sequence[Array]:
-    """The sums that `part` gives, taken over blocks of rows so that memory does not grow with the data."""
-    totals = part(*[array[:rows] for array in data])
-    joins = joins or [np.add] * len(totals)
-    for start in range(rows, len(data[0]), rows):
-        more = part(*[array[start : start + rows] for array in data])
-        totals = [join(a, b) for join, a, b in zip(joins, totals, more, strict=True)]
-    return totals
+def joined(parts: Iterable[Sequence[Array]], joins: Sequence[Any] = ()) -> list[Array]:
+    """Each part has a value for each output. They are added, or combined by the output's join.
+
+    A join that is a number is an axis, along which the values are put end to end.
+    """
+    totals: list[Array] = []
+    for part in parts:
+        joins = joins or [np.add] * len(part)
+        if not totals:
+            totals = [value if callable(join) else [value] for join, value in zip(joins, part, strict=True)]
+            continue
+        for place, (join, value) in enumerate(zip(joins, part, strict=True)):
+            if callable(join):
+                totals[place] = join(totals[place], value)
+            else:
+                totals[place].append(value)
+    return [x if callable(join) else np.concatenate(x, join) for join, x in zip(joins, totals, strict=True)]
 
 
-def over_chunks(
-    part: Callable[..., Sequence[Array]], rows: int, *data: Array, joins: Sequence[Callable[..., Array]] = ()
-) -> Sequence[Array]:
+def over_blocks(part: Callable[..., Any], rows: int, *data: Array, joins: Sequence[Any] = ()) -> list[Array]:
+    """What `part` gives, taken over blocks of rows so that memory does not grow with the data."""
+    starts = range(0, len(data[0]), rows)
+    return joined((part(*[array[start : start + rows] for array in data]) for start in starts), joins)
+
+
+def over_chunks(part: Callable[..., Any], rows: int, *data: Array, joins: Sequence[Any] = ()) -> list[Array]:
     """As over_blocks, where some of the data are Dask arrays: each chunk is summed where it lies."""
     import dask.array
 
     leader = next((array for array in data if dask.is_dask_collection(array)), None)
     if leader is None:
         return over_blocks(part, rows, *data, joins=joins)
-
-    def join(first: Sequence[Array], second: Sequence[Array]) -> list[Array]:
-        return [f(a, b) for f, a, b in zip(joins or [np.add] * len(first), first, second, strict=True)]
-
     lengths = tuple(n for n in leader.chunks[0] if n)
     chunked = [dask.array.asarray(array).rechunk((lengths, *array.shape[1:])) for array in data]
     task = dask.delayed(lambda *chunks: over_blocks(part, rows, *chunks, joins=joins), pure=False)
+    join = dask.delayed(lambda *parts: joined(parts, joins), pure=False)
     sums = [task(*chunks) for chunks in zip(*(array.to_delayed().ravel() for array in chunked), strict=True)]
     while len(sums) > 1:
-        pairs = range(0, len(sums) - 1, 2)
-        sums = [dask.delayed(join)(*sums[k : k + 2]) for k in pairs] + sums[2 * len(pairs) :]
+        sums = [join(*sums[start : start + 8]) for start in range(0, len(sums), 8)]
     return list(sums[0].compute())

@@ -50,10 +50,9 @@ def cholesky_inverse(lower: Array, name: str) -> Array:
 
 
 def triangular_solve(a: Array, b: Array, lower: bool, transposed: bool, name: str) -> Array:
-    x, info = lapack.dtrtrs(a, b, lower, transposed)
-    if info:
+    if np.count_nonzero(a.diagonal()) < len(a):
         raise ValueError(f"{name} is singular")
-    return x
+    return blas.dtrsm(1.0, a, b, 0, lower, transposed)  # trtrs wakes threads however small the matrix is
 
 
 def triangular_inverse(a: Array, lower: bool, name: str) -> Array:
@@ -102,6 +101,13 @@ def add_to_diagonal(out: Array, values: Array) -> Array:
         out.ravel("K")[:: len(out) + 1] += values
     else:
         out.flat[:: len(out) + 1] += values
+    return out
+
+
+def on_diagonals(size: Any, shape: Any, strides: Any, values: Array) -> Array:
+    """Zeros, with the values at the entries that a view of this shape and these strides picks."""
+    out = np.zeros(size)
+    np.ndarray(shape, float, out, 0, strides)[...] = values
     return out
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from matcalc.compiling.program import Node
 from matcalc.terms.core import Term
@@ -43,6 +43,9 @@ class Code:
         return replace(self, text=text, level=Level.ATOM, fortran=not self.fortran, form=None)
 
 
+Library = Literal["numpy", "scipy", "either"]
+
+
 class Site(NamedTuple):
     """One use of a kernel."""
 
@@ -50,6 +53,8 @@ class Site(NamedTuple):
     args: Sequence[Code]
     integer: Callable[[Term], Code]  # prints a size, or a polynomial in sizes and indices
     count: Callable[[Node], int]  # the entries of a node, or of one block of it
+    library: Library  # whose BLAS may be called here
+    constant: Callable[[str], Code] | None  # computes an expression once, if there is a place for that
 
     def shape(self, sizes: Sequence[Term] | None = None) -> str:
         texts = [self.integer(n).text for n in (self.node.shape if sizes is None else sizes)]

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from matcalc.compiling.lowering.tensors import COLUMN, ROW, Label, Labels, Tensor, aligned
-from matcalc.compiling.program import MULTIPLY_ADD, READ, Node, Program
+from matcalc.compiling.program import CALL, MULTIPLY_ADD, READ, Node, Program
 
 Method = Literal["triangular", "cholesky", "lu"]
 _SOLVE = 1.5 * MULTIPLY_ADD  # LAPACK's solves and inverses run below the speed of a product
+_SMALL = 32 * 32
 _INVERSION = {"triangular": 0.3, "cholesky": 0.5, "lu": 1.0}  # multiply-adds, over n^3
 
 
@@ -45,6 +46,8 @@ class Factorisation:
     def solve_work(self, count: int) -> float:
         """For a right side with this many entries."""
         work = _SOLVE * self.order * count * (0.5 if self.method == "triangular" else 1)
+        if self.method == "cholesky" and self.reusable and self.factor.count <= min(count, _SMALL):
+            work += 2 * CALL  # a product with the inverse can take in a scale and a summand as well
         return work + 2 * READ * self.factor.count + (0 if self.reusable else _SOLVE * self.order**3 / 2)
 
     def solve(self, right: Node, transposed: bool) -> Node:

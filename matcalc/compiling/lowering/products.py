@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from math import prod
 from typing import NamedTuple
 
 from matcalc.compiling.lowering.inverses import Factorisation, Inverse
@@ -26,6 +27,7 @@ from matcalc.terms.properties import is_nonnegative
 from matcalc.terms.walk import free_indices
 
 _WORTH_A_ROOT = 200_000  # multiply-adds from which halving a weighted Gram matrix pays for a square root
+_SMALL_IDENTITY = 32 * 32
 
 
 class Piece(NamedTuple):
@@ -70,7 +72,11 @@ class Products:
         ordering = Ordering(program, sizes, output, self._always_solve, self._pairs)
         tensor, negative = ordering.multiply(operands, scale), network.coefficient < 0
         if len(set(output)) < len(output):
-            if self._fills:
+            # A small identity that is kept between calls is added faster than a diagonal is written.
+            kept = program.hoisting and tensor.node.static and not tensor.labels
+            if self._fills and not (
+                kept and prod(program.extent(sizes[x]) for x in output) <= _SMALL_IDENTITY
+            ):
                 parts = {name: [(x, sizes[x]) for x in group] for name, group in groups.items()}
                 return Piece(negative, tensor, parts)
             tensor, groups = self._times_identities(tensor, groups, sizes)

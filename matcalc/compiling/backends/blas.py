@@ -1,0 +1,143 @@
+"""One BLAS call, alpha*left*right + beta*addend, that is still open to a factor, a summand or a transpose.
+
+SciPy's wrappers copy any matrix that does not lie by columns, so each is passed in the orientation that does.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from matcalc.compiling.backends.table import Code, Level
+from matcalc.compiling.program import Node
+
+ONE, MINUS_ONE = Code("1.0"), Code("-1.0", Level.UNARY)
+# The sizes from which a special kernel beats the general one.
+SYMV = 200_000  # entries
+SYRK = 200_000  # multiply-adds
+TRMM = 48 * 48  # entries
+
+
+def times(a: Code, b: Code) -> Code:
+    if a is ONE or b is ONE:
+        return b if a is ONE else a
+    if a is MINUS_ONE or b is MINUS_ONE:
+        return ONE if a is b else Code(f"-{b if a is MINUS_ONE else a:-}", Level.UNARY)
+    return Code(f"{a:*} * {b:-}", Level.PRODUCT)
+
+
+def by_columns(code: Code, symmetric: bool = False) -> tuple[Code, int]:
+    """The matrix or its transpose, whichever lies by columns, and BLAS's flag to get the matrix from that."""
+    return (code, 0) if code.fortran else (code.turned, int(not symmetric))
+
+
+class Scaled(NamedTuple):
+    alpha: Code
+    array: Code
+
+    @property
+    def turned(self) -> "Scaled":
+        return Scaled(self.alpha, self.array.turned)
+
+
+class Factor(NamedTuple):
+    code: Code
+    rank: int
+    count: int = 0  # of its entries
+    symmetric: bool = False
+    lower: bool | None = None  # which triangle it is, if it is one
+
+    @staticmethod
+    def of(code: Code, node: Node) -> "Factor":
+        lower = None if node.triangle is None else node.triangle == "lower"
+        return Factor(code, node.rank, node.count, node.symmetric, lower)
+
+    @property
+    def turned(self) -> "Factor":
+        lower = None if self.lower is None else not self.lower
+        return self._replace(code=self.code.turned, lower=lower) if self.rank == 2 else self
+
+
+class Product(NamedTuple):
+    """Two vectors make an outer product."""
+
+    left: Factor
+    right: Factor
+    either: bool  # whether NumPy's BLAS may serve too: its calls cost less
+    alpha: Code = ONE
+    addend: Scaled | None = None
+    gram: int = 0  # the multiply-adds, if left is the transpose of right
+
+    @property
+    def turned(self) -> "Product":
+        return self._replace(
+            left=self.right.turned, right=self.left.turned, addend=self.addend and self.addend.turned
+        )
+
+    @property
+    def takes_addend(self) -> bool:
+        return not self.addend and self.gram < SYRK
+
+    def code(self, fortran: bool = False) -> Code:
+        """Where there is a choice, the result lies by columns or not, as asked."""
+        if self.left.rank > self.right.rank:
+            return Code(self._matrix_vector(), form=self)
+        fortran = self.addend.array.fortran if self.addend else fortran
+        if not (made := self._special(fortran)):
+            if self._is_plain and self.left.rank == 2:
+                own = self.turned if fortran else self
+                made = Code(f"{own.left.code:.}.dot({own.right.code})")
+            else:
+                made = Code((self if fortran else self.turned)._general(), fortran=True)
+            made = made if made.fortran == fortran else made.turned
+        return replace(made, form=self)
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.either and self.alpha is ONE and not self.addend
+
+    def _update(self) -> tuple[str, int]:
+        """The arguments beta and c, and whether c may be overwritten."""
+        if not self.addend:
+            return "0.0, None", 0
+        return f"{self.addend.alpha}, {self.addend.array}", int(self.addend.array.owned)
+
+    def _matrix_vector(self) -> str:
+        (a, flag), (update, overwrite) = by_columns(self.left.code, self.left.symmetric), self._update()
+        start = f"({self.alpha}, {a}, {self.right.code}"
+        if self.left.symmetric and self.left.count >= SYMV:
+            return f"blas.dsymv{start}, {update}, 0, 1, 0, 1, 1, {overwrite})"
+        if self._is_plain:
+            x, a = self.right.code, self.left.code
+            return f"{x:.}.dot({a.turned})" if a.text.endswith(".T") else f"{a:.}.dot({x})"
+        rest = f", {update}, 0, 1, 0, 1, {flag}, {overwrite}" if flag or self.addend else ""
+        return f"blas.dgemv{start}{rest})"
+
+    def _general(self) -> str:
+        """By gemm, which is faster than ger for an outer product too."""
+        update, overwrite = self._update()
+        (a, first), (b, second) = (
+            by_columns(x.code, x.symmetric) if x.rank == 2 else (x.code, place)
+            for place, x in enumerate((self.left, self.right))
+        )
+        rest = [update, str(first), str(second), str(overwrite)]
+        while rest and rest[-1] in ("0", "0.0, None"):
+            rest.pop()
+        return f"blas.dgemm({', '.join([self.alpha.text, a.text, b.text, *rest])})"
+
+    def _special(self, fortran: bool) -> Code | None:
+        if self.addend:
+            return None
+        if self.gram >= SYRK:
+            a, flag = by_columns(self.left.code)
+            made = Code(f"mirrored(blas.dsyrk({self.alpha}, {a}, 0.0, None, {flag}, 1))", fortran=True)
+            if self.either:  # NumPy sees the transpose, and mirrors faster
+                made = times(self.alpha, Code(f"{self.left.code:.}.dot({self.right.code})"))
+            return made if made.fortran == fortran else made.turned
+        for side, (triangle, other) in enumerate(((self.left, self.right), (self.right, self.left))):
+            if triangle.lower is not None and triangle.count >= TRMM:
+                flipped = not other.code.fortran
+                a, flag = by_columns(triangle.code)
+                b = other.code.turned if flipped else other.code
+                flags = f"{side ^ flipped}, {triangle.lower ^ flag}, {flag ^ flipped}, 0, {int(b.owned)}"
+                made = Code(f"blas.dtrmm({self.alpha}, {a}, {b}, {flags})", fortran=True)
+                return made.turned if flipped else made
+        return None
