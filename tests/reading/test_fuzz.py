@@ -1,4 +1,4 @@
-"""Mutated formulas raise nothing but MatcalcError. `python -m tests.reading.test_fuzz 600` runs 10 minutes."""
+"""Mutated formulas raise nothing but MatcalcError. `python -m tests.reading.test_fuzz 600` goes on."""
 
 import random
 import re

@@ -22,7 +22,7 @@ def divides(term):
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(st.randoms(use_true_random=True), st.booleans())
 def test_the_strict_notation_reads_back_as_the_same_term(random, scalar):
-    (term,) = name_repeats([random_problem(random, scalar).term], set())
+    (term,) = name_repeats([random_problem(random, scalar)[0].term], set())
     printed = text(term, declare=True)
     back = read(printed).term
     assert back is term or (divides(term) and text(back) == text(term))

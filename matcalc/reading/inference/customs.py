@@ -19,7 +19,7 @@ _BY_STEM: dict[str, Costs] = {
     for stems, costs in {
         "u v w x z": (3, 0, 5),
         "y": (2.5, 0, 5),
-        "k m n t i j l lambda lam lamda lmbda sigma rho gamma tau nu kappa eta": (0, 1.1, 5),
+        "d k m n t i j l alpha lambda lam lamda lmbda sigma rho gamma tau nu kappa eta": (0, 1.1, 5),
         "eps epsilon lr reg ell rate scale step temperature tol decay penalty const": (0, 4, 6),
         "N": (0, 6, 3),
         "C D K L M R T Z": (2.5, 4, 0),
@@ -43,7 +43,7 @@ def _by_spelling(name: str, is_code: bool) -> Costs:
     stem, last = stem_of(name), name.rpartition("_")[2]
     described = _BY_STEM.get(last) if len(last) > 2 and stem not in GREEK else None  # as in learning_rate
     scalar, vector, matrix = (
-        _BY_STEM.get(stem) or described or ((6, 4, 0) if stem[0].isupper() else (1, 0, 5))
+        _BY_STEM.get(stem) or described or ((_NEVER, 4, 0) if stem[0].isupper() else (1, 0, 5))
     )
     is_small_letter = stem.islower() and (len(stem) == 1 or stem in GREEK) and stem != "sigma"
     return scalar, vector, _NEVER if is_small_letter and not is_code else matrix
@@ -91,7 +91,6 @@ def _of_sum(sketch: Sketch) -> Iterator[float]:
             "b",
             "b0",
             "b_0",
-            "c",
             "w0",
             "w_0",
             "beta0",
@@ -108,9 +107,9 @@ def _of_product(sketch: Sketch) -> Iterator[float]:
     if sketch.is_scalar:
         return
     arrays = [arg for arg in sketch.args if not arg.is_scalar]
-    for arg in sketch.args:
-        if arg.is_scalar and stem_of(_guessed(arg) or "?") in _VECTOR_LETTERS:
-            yield _SENSELESS  # x*y of two vectors is a slip for x.*y
+    scaling = [arg for arg in sketch.args if arg.is_scalar and stem_of(_guessed(arg)) in _VECTOR_LETTERS]
+    if scaling:  # x*y and x*A*x are slips for x.*y and x'*A*x, but x*B may be meant
+        yield 5 if scaling == [sketch.args[0]] and sketch.is_matrix else _SENSELESS
     if len(arrays) == 1 and _guessed(arrays[0]) and not all(a.is_plain for a in sketch.args if a.is_scalar):
         yield 1.4  # a*x'*x has a coefficient
     for before, after in pairwise(sketch.args):  # a scalar is written in front
@@ -124,6 +123,8 @@ def _of_product(sketch: Sketch) -> Iterator[float]:
 def oddness(sketch: Sketch, scope: Scope) -> float:
     """How unlikely it is that the writer meant this operation on these shapes."""
     role, args = sketch.role, sketch.args
+    if role == "scaling":  # c*X in array code is a multiple, rather than a scaling of the columns
+        return 1.6 * bool(_guessed(args[0].args[0] if args[0].role == "transpose" else args[0]))
     if role in _NEED_ARRAYS:
         return _NEED_ARRAYS[role] * any(arg.is_plain for arg in args)
     if role == "add":

@@ -52,15 +52,21 @@ def add(scope: Scope, *operands: Sketch) -> Sketch:
     return scope.add(*parts).with_flat(flat)
 
 
+def _scaling(vector: Sketch) -> Sketch:
+    sketch = diagonal_matrix(vector)
+    sketch.role = "scaling"
+    return sketch
+
+
 def multiply(scope: Scope, first: Sketch, second: Sketch) -> Sketch:
     (left, right), flat = oriented(first, second)
     if left.is_scalar or right.is_scalar:
         return scope.times(left, right).with_flat(flat)
     for a, b in ((left, right), (right, left)):
         if a.is_column and not b.is_column:
-            return scope.times(diagonal_matrix(a) if b.is_matrix else a, b)
+            return scope.times(_scaling(a) if b.is_matrix else a, b)
         if a.is_row and b.is_matrix:
-            return scope.times(b, diagonal_matrix(a))
+            return scope.times(b, _scaling(a))
     return scope.hadamard(left, right).with_flat(flat)
 
 

@@ -289,6 +289,7 @@ MATHEMATICS: dict[str, Function] = {
     "transpose": unary(transposed),
     "pinv": unary(lambda a: Sketch("pinv", build.pinv, (a,), a.columns, a.rows)),
     "diag": of_sketches(_diag),
+    "Diagonal": of_sketches(lambda scope, a: diagonal_matrix(_diag(scope, a) if a.is_matrix else a)),
     "vec": unary(vectorised),
     "sum": Function(_sum, 1, 3, ("dims",)),
     "mean": Function(_mean, 1, 2, ("dims",)),

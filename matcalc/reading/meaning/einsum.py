@@ -85,6 +85,10 @@ def einsum(scope: Scope, node: Node, pattern: Node, *args: Node) -> Sketch:
         network.put(own, as_column(operand))
     summed = [letter for letter in dict.fromkeys(letters) if letter not in output][::-1]
     while summed:
+        pairs = [own for own in network.factors if own]
+        if len(summed) == 2 and len(pairs) == 1 and set(pairs[0]) == set(summed):
+            network.put("", total(network.take(pairs[0])))
+            break
         letter = min(summed, key=lambda letter: len(network.neighbours(letter)))
         if len(network.neighbours(letter)) > 2:
             raise Misread("this einsum is not a product of matrices", pattern.at)

@@ -21,7 +21,7 @@ def _index(scope: Scope, place: Node, bracket: str) -> Index:
             )
             raise Misread(message, place.at)
         return Index(known(number(place.value - (bracket == "("))), scope.open(may_be_one=True))
-    if place.op != "name":
+    if place.op != "name" or place.value == "end":
         message = "the index {0} must be a name or 0, 1, 2, ...: a shifted index or a slice cannot be read"
         raise Misread(message, place.at, place)
     symbol = scope.text.symbols.get(place.value)

@@ -1,6 +1,7 @@
 """What the operators of mathematics mean, where that depends on the shapes of their operands."""
 
 from functools import reduce
+from itertools import pairwise
 
 from matcalc.reading.meaning.scope import Scope
 from matcalc.reading.meaning.sizes import find, may_equal, times
@@ -19,6 +20,7 @@ from matcalc.reading.parsing.syntax import Misread, Node, spanning, unbracketed
 from matcalc.terms import build
 from matcalc.terms.core import ONE, PI, number
 
+_REACH = "this may be inside {0} or beside it: add the brackets"
 _SELF_CONTAINED = ("sum", "bars")
 
 
@@ -26,12 +28,16 @@ def literal(scope: Scope, node: Node) -> Sketch:
     return known(number(node.value))
 
 
+def unexpected(_: Scope, node: Node) -> Sketch:
+    raise Misread("unexpected {0}", node.at, node)
+
+
 def option(scope: Scope, node: Node) -> Sketch:
     if node.value == "ones":
         return scope.filled(build.ones, scope.open())
     if node.value in ("pi", "e"):
         return known(PI if node.value == "pi" else build.apply("exp", ONE))
-    raise Misread("unexpected {0}", node.at, node)
+    return unexpected(scope, node)
 
 
 def group(scope: Scope, node: Node) -> Sketch:
@@ -64,11 +70,20 @@ def negation(scope: Scope, node: Node) -> Sketch:
 # Products
 
 
+def _is_open_ended(scope: Scope, node: Node) -> bool:
+    """Whether a factor is e^x or √x without brackets, which may be meant to reach over what follows."""
+    if node.op == "^" and scope.is_euler(node.args[0]):
+        return node.args[1].op != "group"
+    return node.op == "unbracketed" and node.args[0].value == "sqrt" and node.args[0].args[0].op != "group"
+
+
 def _run_factors(scope: Scope, node: Node) -> list[Sketch]:
     for before, factor in zip(node.args, node.args[1:], strict=False):
         if before.is_a("number", 1) or (factor.op == "number" and before.op != "frac"):
             message = "an operator is missing between {0} and {1}: is it a product, a power or a subscript?"
             raise Misread(message, factor.at, before, factor)
+        if before.end == factor.at and _is_open_ended(scope, before):
+            raise Misread(_REACH, factor.at, before)
         if before.op in ("'", "^T") and before.args[0].is_a("call", "tr"):
             message = "this may be the trace of the whole product or of its first factor: add the brackets"
             raise Misread(message, before.at)
@@ -123,12 +138,12 @@ def _slash_before_run(scope: Scope, top: Sketch, over: Node, node: Node) -> Sket
     while following.op == "^":
         following = following.args[0]
     is_spaced = under.end < following.at
-    is_numeric = over.op == "number" and (under.op == "number" or following.op == "group")
+    is_numeric = over.op == "number" and (under.op == "number" or under.is_a("name", "N", "n", "m"))
     is_evident = (
         not rest[0].is_scalar
         or following.op in _SELF_CONTAINED
         or following.is_a("call", "norm", "tr", "sum", "logdet", "det", "dot")
-        or (is_spaced and (is_numeric or following.op == "call"))
+        or (is_spaced and (is_numeric or following.op in ("call", "unbracketed")))
     )
     if top.is_plain and first.is_scalar and is_evident:
         return beside
@@ -183,46 +198,45 @@ def kronecker(left: Sketch, right: Sketch) -> Sketch:
     )
 
 
-def _side(scope: Scope, node: Node) -> list[Sketch]:
-    """The factors on one side of ⊙ or ⊗."""
-    if node.op == "run":
-        return _run_factors(scope, node)
-    if node.op == "product" and set(node.value) == {"*"}:
-        return [factor for part in node.args for factor in _side(scope, part)]
-    return [scope.of(node)]
+def _arrays(side: Sketch, node: Node) -> list[Sketch]:
+    """The vectors and matrices that are multiplied on one side of ⊙ or ⊗."""
+    is_open = node.op in ("run", "product") and side.make is build.mul
+    return [factor for factor in side.args if not factor.is_scalar] if is_open else [side]
+
+
+def _inner_hadamard(scope: Scope, left: Sketch, right: Sketch, first: Sketch, second: Sketch) -> Sketch:
+    """The product of two sides, with the last array of one and the first of the other joined by ⊙."""
+    before = list(left.args) if left is not first else [left]
+    after = list(right.args) if right is not second else [right]
+    after.remove(second)
+    before[len(before) - 1 - before[::-1].index(first)] = scope.hadamard(first, second)
+    return reduce(scope.times, before + after)
 
 
 def infix(scope: Scope, node: Node) -> Sketch:
     """Authors differ on whether ⊙ and ⊗ bind tighter than a product, so the shapes must settle it."""
-    sides = [_side(scope, arg) for arg in node.args]
-    matrices = [[factor for factor in side if not factor.is_scalar] or side[:1] for side in sides]
-    wholes = [reduce(scope.times, side) for side in sides]
-    result = wholes[0]
     if "⊗" in node.value and len(set(node.value)) > 1:
         raise Misread("add brackets to say whether ⊗ or the entry-wise operation comes first", node.at)
-    for place, sign in enumerate(node.value):
-        left, right, whole = matrices[place], matrices[place + 1], wholes[place + 1]
+    sides = [scope.of(arg) for arg in node.args]
+    result = sides[0]
+    for sign, (a, b), (before, side) in zip(node.value, pairwise(node.args), pairwise(sides), strict=True):
+        left, right = _arrays(before, a) or [before], _arrays(side, b) or [side]
         if sign == "⊗":
-            binds_tightly = (len(left) > 1 and whole.rows is ONE) or (
-                len(right) > 1 and result.columns is ONE
-            )
+            may_bind = (len(left) > 1 and side.rows is ONE) or (len(right) > 1 and result.columns is ONE)
         else:
-            binds_tightly = len(left) + len(right) > 2 and _may_conform(left[-1], right[0])
-        binds_tightly = binds_tightly or (sign == "⊘" and len(sides[place + 1]) > 1)
+            may_bind = len(left) + len(right) > 2 and _may_conform(left[-1], right[0])
+        if may_bind and node.value == ("⊙",) and not _may_conform(before, side):
+            return _inner_hadamard(scope, before, side, left[-1], right[0])
         if sign == "⊗":
-            result = kronecker(result, whole)
+            result = kronecker(result, side)
         else:
-            result = scope.hadamard(result, reciprocal(whole) if sign == "⊘" else whole)
-        if binds_tightly:
-            a, b = node.args[place : place + 2]
+            result = scope.hadamard(result, reciprocal(side) if sign == "⊘" else side)
+        if may_bind or (sign == "⊘" and b.op in ("run", "product")):
+            near = [n.args[end] if n.op in ("run", "product") else n for n, end in ((a, -1), (b, 0))]
             message = (
                 f"this may be ({{0}}) {sign} ({{1}}), or have ({{2}} {sign} {{3}}) inside: add the brackets"
             )
-            near = [
-                side.args[end] if side.op in ("run", "product") else side for side, end in ((a, -1), (b, 0))
-            ]
-            result.flaw = 0
-            result = refused(Misread(message, a.end, a, b, *near), result)
+            result = refused(Misread(message, a.end, a, b, *near), result, weight=0)
     return result
 
 
@@ -262,7 +276,21 @@ def entrywise_power(scope: Scope, node: Node) -> Sketch:
     return scope.power(*map(scope.of, node.args))
 
 
+def unbracketed_function(scope: Scope, node: Node) -> Sketch:
+    """Of a square matrix, a paper's log A, exp A and √A are not the entry-wise functions."""
+    call = node.args[0]
+    sketch = scope.of(call)
+    if sketch.is_matrix and may_equal(sketch.rows, sketch.columns):
+        message = (
+            f"this may be the matrix function, which matcalc lacks, or the entry-wise {call.value}({{0}})"
+        )
+        return refused(Misread(message, node.at, unbracketed(call.args[0])), sketch, weight=0)
+    return sketch
+
+
 def prime(scope: Scope, node: Node) -> Sketch:
+    if _is_open_ended(scope, node.args[0]):
+        raise Misread(_REACH, node.args[0].end, node.args[0])
     return transposed(scope.of(node.args[0]))
 
 

@@ -69,6 +69,8 @@ def declared(statement: str) -> tuple[Term, ...]:
     if name not in _KINDS:
         near = get_close_matches(name, _KINDS, n=1)
         advice = f"did you mean {near[0]}?" if near else f"the kinds are {', '.join(_KINDS)}"
+        if len(name) < 2 and statement[head.end() :].strip():
+            advice = "a colon declares, so write the inner product A:B as tr(A'*B)"
         raise Misread(f"{written[1] or 'this'} is not a kind: {advice}", written.start(1))
     if written.end() < len(statement):
         raise Misread("expected the end of the declaration: a ; or a new line", written.end())
@@ -86,8 +88,8 @@ def declared(statement: str) -> tuple[Term, ...]:
 
 def membership(names: list[str], space: list[Token]) -> tuple[Term, ...]:
     """The symbols of `names ∈ space`, where the space is ℝ, ℝ^n or ℝ^{m×n}."""
-    written = "".join(token.value for token in space if token.value != "{")
-    found = re.fullmatch(r"R(?:\^(\w+)(?:\*(\w+))?)?", written)
+    written = "".join(token.value for token in space if token.type not in ("OPEN", "CLOSE"))
+    found = re.fullmatch(r"R(?:\^(\w+?)(?:[*x](\w+))?)?", written)
     if not found:
         raise Misread("expected ℝ, ℝ^n or ℝ^{m×n}; declare other kinds as in A: spd(n)", space[0].at)
     rows, columns = (_size(size or "1", space[0].at) for size in found.groups())

@@ -37,7 +37,7 @@ _SUBSCRIPTS = "₀-₎ₐ-ₜᵢ-ᵪⱼ"
 _TOKEN = re.compile(
     rf"""[\s~&$\u200b-\u200d\u2060\u2061\ufeff]*(?:
     (?P<word>(?:[{_LETTERS}]|(?<![^\s(\[,;=*/^+-])_+(?=[A-Za-z]))[{_LETTERS}0-9_]*(?<!_)(?:_+(?![\w{{(\\]))?)
-    |(?P<number>(?:[0-9]+(?:\.[0-9]+)?|(?<![\w)\]}}])\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?:\.(?=\s*[-+)]\s|\)))?)
+    |(?P<number>[0-9]+\.(?=\s+[-+*/]|\))|(?:[0-9]+(?:\.[0-9]+)?|(?<![\w)\]}}])\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     |(?P<pinv>\^\s*(?:\+(?![\w(.])|\{{\s*\+\s*\}})|⁺(?![{_SUPERSCRIPTS}]))
     |(?P<star>\^\s*(?:\*|\\star|\\ast|\{{\s*(?:\*|\\star|\\ast)\s*\}}))
     |(?P<layout>\\(?:begin|end)\{{(?:equation|align|aligned|gather|gathered|split|multline|displaymath|math)\*?\}}
@@ -200,6 +200,9 @@ class _Lexer:
             self.emit("POWER", "^", at, at)
         elif value == "…" and last.type == "NUMBER" and self.tokens[-2:][0].value == "=":
             kind, value = "COLON", ":"
+        elif kind == "BAR" and value == "|" and last.is_a("BAR", "|") and "\\" in self.text[last.end : at]:
+            last.value, last.end = "‖", end  # \left|\left|
+            return None
         elif value == "*" and last.type == "UNDER":
             kind = "OPTION"
         elif value == "'" and (last.type == "POWER" or last.is_a("OPEN", "{")):
@@ -269,8 +272,8 @@ def paired(tokens: list[Token]) -> list[Token]:
         token = waiting.pop()
         if token.type in ("BAR", "ANGLE"):
             inner = opened[-1].value if opened and done[-1].type in ENDS_OPERAND else None
-            if token.value == "‖" and inner == "|" and token.end - token.at == 2:
-                waiting.append(Token("BAR", "|", token.at + 1, token.end))
+            if token.value == "‖" and inner == "|":
+                waiting.append(Token("BAR", "|", token.end - 1, token.end))
                 token = Token("BAR", "|", token.at, token.at + 1)
             if token.type == "BAR":
                 token = token.made("CLOSE" if inner == token.value else "OPEN", token.value)

@@ -156,7 +156,7 @@ def _head(written: _Written, names: Vocabulary) -> _Head | None:
     if not written.head or _is_label(written.head, spelled, names):
         return _Head(None)
     found = _NAMING.fullmatch(spelled)
-    if not found or (found[5] is not None and (found[1] in FUNCTION_NAMES or found[1] in names.ranks)):
+    if not found or (found[5] is not None and found[1] in FUNCTION_NAMES):
         return None
     label, indices = "", re.findall(r"\w+", found[4] or "")
     for part in re.findall(r"\w+", found[2] or found[3] or ""):
@@ -166,13 +166,13 @@ def _head(written: _Written, names: Vocabulary) -> _Head | None:
             label += part
     names.indices.update(indices)
     name = f"{found[1]}_{label}" if label else found[1]
-    return _Head(names.find(name) or name, tuple(indices), tuple(re.findall(r"\w+", found[5] or "")))
+    return _Head(name, tuple(indices), tuple(re.findall(r"\w+", found[5] or "")))
 
 
 def _is_equation(head: _Head, tokens: list[Token], names: Vocabulary) -> bool:
     """Whether the name before the = of a constraint is rather its left side, as in x = y or Ax = b."""
     name = head.name or ""
-    if name in names.ranks:
+    if names.find(name) in names.ranks:
         return True
     return len(tokens) == 1 and name[:1] != "d" and len(name) > 1 and all(c in names.known for c in name)
 

@@ -147,7 +147,7 @@ class _Tree:
         return Node("frac", None, (unbracketed(top, "{"), unbracketed(bottom, "{")), sign.at, bottom.end)
 
     def root(self, parts: list[Any]) -> Node:
-        return Node("call", "sqrt", (parts[1],), parts[0].at, parts[1].end)
+        return spanning("unbracketed", Node("call", "sqrt", (parts[1],), parts[0].at, parts[1].end))
 
     def nth_root(self, parts: list[Any]) -> Node:
         sign, _, items, _, base = parts

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from matcalc.limits import MAX_NESTING
-from matcalc.reading.parsing.syntax import Misread, Node, spanning, too_deep, unbracketed
+from matcalc.reading.parsing.syntax import Misread, Node, nodes, spanning, too_deep, unbracketed
 
 _INFIX = ("⊙", "⊘", "⊗")
 _POSTFIX = ("^", ".^", "^T", "'")
@@ -113,11 +113,11 @@ def _is_beside(prefix: Prefix, link: Link) -> bool:
 def _function(prefix: Prefix, links: list[Link], start: int) -> tuple[Node, int]:
     """A function without brackets, of what begins at `start`; and where that ends."""
     is_bare, name = not links[start].prefixes, prefix.name
-    first, stop = _factor(links, start)
+    first, stop = _factor(links, start, is_enclosed=name not in ("d", "tr"))
     base = _base(first)
     if base.op == "group" and is_bare and name != "d":
         return _applied_inside(prefix, first), stop
-    if name == "d" or (name != "tr" and (not is_bare or base.op in ("call", "bars", "frac"))):
+    if name == "d" or (name != "tr" and (not is_bare or base.op in ("call", "unbracketed", "bars", "frac"))):
         return _applied(prefix, first), stop
     run = [first]
     while stop < len(links) and _is_beside(prefix, links[stop]):
@@ -130,12 +130,13 @@ def _function(prefix: Prefix, links: list[Link], start: int) -> tuple[Node, int]
     if stop < len(links) and (sign := links[stop].sign) and not links[stop].prefixes:
         message = f"this may be {name}({{0}}{sign}{{1}}) or {name}({{0}}){sign}{{1}}: add the brackets"
         raise Misread(message, prefix.at, operand, links[stop].factor)
-    return _applied(prefix, operand), stop
+    call = _applied(prefix, operand)
+    return spanning("unbracketed", call) if call.is_a("call", "log", "exp") else call, stop
 
 
-def _factor(links: list[Link], start: int) -> tuple[Node, int]:
+def _factor(links: list[Link], start: int, is_enclosed: bool = False) -> tuple[Node, int]:
     """The factor that begins at `start`, with all that its prefixes reach; and where it ends."""
-    _, prefixes, factor = links[start]
+    sign, prefixes, factor = links[start]
     if not prefixes:
         return factor, start + 1
     prefix = prefixes[0]
@@ -148,6 +149,10 @@ def _factor(links: list[Link], start: int) -> tuple[Node, int]:
     stop = start + 1
     while stop < len(links) and not (links[stop].sign == "/" and _has_sum(links[stop])):
         stop += 1  # in a ratio of two sums, the first ends at the slash
+    last = links[stop - 1]
+    is_open_ended = (is_enclosed or sign in ("/", "./")) and last.sign and stop > start + 1
+    if is_open_ended and not any(node.op == "subscript" for node in nodes(last.factor)):
+        raise Misread("{0} may be inside the sum or after it: add the brackets", last.factor.at, last.factor)
     return _summed(prefix, grouped(links[start:stop])), stop
 
 

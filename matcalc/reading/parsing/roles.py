@@ -22,7 +22,7 @@ def _at(tokens: list[Token], place: int) -> Token:
 def _is_index_list(tokens: list[Token], opening: int, names: Vocabulary) -> bool:
     inside = _inside(tokens, opening)
     letters = {token.value for token in inside if token.type == "NAME"}
-    indices = names.indices | (set("ijk") - names.known)
+    indices = names.indices | ({"i", "j", "k", "end"} - names.known)
     return letters <= indices and not any(token.type in ("FRAC", "OPEN") for token in inside)
 
 

@@ -11,15 +11,21 @@ Span = tuple[int, int]
 _COMMENT = re.compile(
     r'(?<!\\)#.*|(?:^|(?<=;))[ \t]*%.*|(?<=\s)%+ *[A-Za-z]{3}.*|"""[\s\S]*?"""|^```.*', re.MULTILINE
 )
+_ARGUMENTS = re.compile(r"(?:^|(?<=[=;]))[ \t]*(?:@\([\w, ]*\)|(?:\w+|\([\w, ]*\)) ?(?:->|↦))", re.MULTILINE)
 _BOUNDARY = re.compile(r"\\begin\b|\\end\b|\\[\[\]()]|\\.|\$\$?|[(\[{)\]};]|\n\s*", re.DOTALL)
 _GOES_ON = re.compile(r"(?:[-+*/^=@,·⋅×−⊙⊗]|\\cdot|\\times|\.\.\.)\s*\Z")
 _CARRIES_ON = re.compile(r"\s*(?:[+*/@·⋅×⊙⊗]|\.[*/]|\\cdot\b|\\times\b|where\s)")
 _MINUS = re.compile(r"\s*[-−–]")
 
 
+def _blank(found: re.Match[str]) -> str:
+    return re.sub(".", " ", found[0])
+
+
 def without_comments(text: str) -> str:
-    """With every character where it was."""
-    return _COMMENT.sub(lambda comment: re.sub(".", " ", comment[0]), text)
+    """And without the arguments of an anonymous function. Every other character stays where it was."""
+    text = _COMMENT.sub(_blank, text)
+    return _ARGUMENTS.sub(_blank, text) if "@(" in text or ">" in text or "↦" in text else text
 
 
 def spans(text: str) -> list[Span]:

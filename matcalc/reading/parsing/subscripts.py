@@ -84,6 +84,8 @@ def _is_index(stem: str, inside: list[Token], names: Vocabulary) -> bool:
     is_short = all(len(token.value) <= 2 and not token.font and token.value != "in" for token in inside)
     if is_short and letters & names.indices:
         return True
+    if stem in names.indexed and letters and letters <= set("ijkl"):
+        return True
     count = len(_places(inside, names)) // 2 + 1
     return bool(letters) and letters <= INDEX_LETTERS and names.ranks.get(stem) == count
 
@@ -112,7 +114,7 @@ def _subscripted(owner: Token, under: Token, inside: list[Token], end: int, name
         return [owner, *_bracketed(under, _places(inside, names), end, "INDEX", "_")]
     if owner.type != "NAME" or not re.fullmatch(r"\w+", label):
         raise Misread("this subscript is neither an index nor part of a name", under.at)
-    if label.isdigit():
+    if label.isdigit() or label in INDEX_LETTERS:
         names.numbered.setdefault(joined.value, (owner.value, under.at))
     return [joined]
 
@@ -143,6 +145,9 @@ def _lowered_first(tokens: list[Token]) -> list[Token]:
 def subscripts(tokens: list[Token], names: Vocabulary) -> list[Token]:
     """With each subscript joined to its name or bracketed as an index. Those of sums and norms stay."""
     tokens, place = _lowered_first(tokens), 0
+    for at, token in enumerate(tokens):
+        if at and token.type == "UNDER" and _letters(below(tokens, at), names) & names.indices:
+            names.indexed.add(tokens[at - 1].value)
     done: list[Token] = []
     while place < len(tokens):
         token, owner = tokens[place], done[-1] if done else END

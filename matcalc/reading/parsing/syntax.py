@@ -27,6 +27,7 @@ class Node:
     | ^T | the letter, whether it is negated, whether it is in brackets | the base |
     | subscript | [ or _ | the owner and its places |
     | call | the function | its arguments, among them keywords |
+    | unbracketed | | a call of log, exp or sqrt that was written without brackets |
     | keyword | its name | its value |
     | sum | the index and the number that it starts from | the body and, if given, the count |
     | relation | = or another sign | the two sides |

@@ -28,6 +28,7 @@ class Vocabulary:
         self.functions: set[str] = set()  # the user's own
         self.indices: set[str] = set()
         self.alone: set[str] = set()  # letters seen by themselves, and not before a bracket
+        self.indexed: set[str] = set()  # seen with a summed index below
         self.bold: set[str] = set()
         self.numbered: dict[str, tuple[str, int]] = {}  # for a name such as x_1, its stem and its place
         self._loosely: dict[str, str] = {}
