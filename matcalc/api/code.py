@@ -77,7 +77,8 @@ def objective(
     from matcalc.calculus.tasks import derive
 
     def derived(task: Task, term: Term, by: list[Term]) -> Working:
-        return derive(task, replace(stated, term=term), by, several=True, book=book)
+        with guarded():
+            return derive(task, replace(stated, term=term), by, several=True, book=book)
 
     def second_order() -> Job:
         for variable in variables:
@@ -93,8 +94,9 @@ def objective(
         return combined([*first_order, combined(rows)])
 
     def compile_job(make: Callable[[], Job]) -> Specialiser:
+        job = make()
         with guarded():
-            return Specialiser(make(), backend_named("scipy"), _mapping(bind, "bind", '{"X": X}'))
+            return Specialiser(job, backend_named("scipy"), _mapping(bind, "bind", '{"X": X}'))
 
     with guarded():
         given, book = Given(problem), rule_book(rules)
@@ -109,10 +111,10 @@ def objective(
             raise MatcalcError(
                 f"an objective is one number, but the index {loose[0].name} is not summed over"
             )
-        gradient = derived("gradient", stated.term, variables)
-        first_order = [of_problem(stated), replace(of_working(gradient), layout=list(range(len(variables))))]
-        first, second = (partial(compile_job, make) for make in (lambda: combined(first_order), second_order))
-        return Objective(variables, first, second, hessian)
+    gradient = derived("gradient", stated.term, variables)
+    first_order = [of_problem(stated), replace(of_working(gradient), layout=list(range(len(variables))))]
+    first, second = (partial(compile_job, make) for make in (lambda: combined(first_order), second_order))
+    return Objective(variables, first, second, hessian)
 
 
 def _block(working: Working) -> Job:

@@ -64,10 +64,10 @@ class Planner:
             lowering.given[symbol] = _argument(program, symbol, setting)
         results = [_result(lowering, *pair) for pair in zip(self._terms, job.outputs, strict=True)]
         checks = [_assumed(lowering, *pair) for pair in zip(self._assumed, self._assumptions, strict=True)]
-        cost = sum(node.cost for node in ordered(checks + results) if not node.static)
         if not backend.like:
+            work = [node for node in ordered(checks + results) if not node.static]
             declared = (
-                _declared(program, s, lowering.given[s], cost) for s in variables if s not in setting.lazy
+                _declared(program, s, lowering.given[s], work) for s in variables if s not in setting.lazy
             )
             checks = [check for check in declared if check] + checks
         return Plan(program, checks, _apart(program, results))
@@ -110,7 +110,7 @@ def _check(program: Program, args: tuple[Node, ...], *call: object) -> Node:
     return program.node("check", args, (), call)
 
 
-def _declared(program: Program, symbol: Term, node: Node, work: float) -> Node | None:
+def _declared(program: Program, symbol: Term, node: Node, work: list[Node]) -> Node | None:
     match kind := symbol.data.kind:
         case "general":
             return None
@@ -119,7 +119,9 @@ def _declared(program: Program, symbol: Term, node: Node, work: float) -> Node |
         case "orthogonal":
             return _check(program, (node,), "check_orthogonal", symbol.name)
     passes = 1 if kind in ("symmetric", "spd") else 4
-    full = node.static or node.rank > 2 or node.count <= _SMALL or passes * WRITE * node.count < _SHARE * work
+    factored = any(other.op in ("cholesky", "lu") and other.count >= node.count for other in work)
+    cheap = factored or passes * WRITE * node.count < _SHARE * sum(other.cost for other in work)
+    full = cheap or node.static or node.rank > 2 or node.count <= _SMALL
     return _check(
         program, (node,), "check_structure", symbol.name, "symmetric" if kind == "spd" else kind, full
     )

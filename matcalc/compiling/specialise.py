@@ -91,6 +91,12 @@ class Specialiser:
         self._converted: dict[object, dict[Term, Any]] = {}  # the bound data, for each dtype and device
         self._only: Function | None = None
         self._bound = bound
+        # torch.compile is to trace the generated code, and not the compiler.
+        self._otherwise = (
+            self._scope["torch"].compiler.disable(self._dispatch)
+            if backend.name == "torch"
+            else self._dispatch
+        )
         self.function = self._public_function()
         try:
             self.known_sizes = self._bind()
@@ -102,7 +108,7 @@ class Specialiser:
         parameters = ", ".join(signature.public[symbol] for symbol in self.free)
         names = Names([signature.public[symbol] for symbol in self.free])
         self._current, caught, refuse = map(names.claim, ("current", "caught", "refusal"))
-        self._globals: dict[str, Any] = {self._current: self._dispatch, caught: ValueError, refuse: refusal}
+        self._globals: dict[str, Any] = {self._current: self._otherwise, caught: ValueError, refuse: refusal}
         lines = [
             f"def {Names().claim(signature.job.name)}({parameters}):",
             "    try:",
@@ -216,7 +222,7 @@ class Specialiser:
     ) -> Function:
         bound = [values[symbol] for symbol in self._bound if symbol not in sizes]
         with self._eagerly():
-            function: Function = version.make(self._dispatch, like, *sizes.values(), *bound)
+            function: Function = version.make(self._otherwise, like, *sizes.values(), *bound)
         return threads.on_one_thread(function) if version.one_thread else function
 
     def _version(self, sizes: Mapping[Term, int], values: Mapping[Term, Any]) -> _Version:

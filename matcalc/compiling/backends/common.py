@@ -98,5 +98,6 @@ def kernels(xp: str, permute: str = "transpose") -> dict[str, Kernel]:
         "inverse": template(xp + ".linalg.inv({0})"),
         "det": template(xp + ".linalg.det({0})"),
         "logdet": template(f"log_determinant({xp}, {{0}})"),
+        "sign": template(xp + ".linalg.slogdet({0})[0]"),
         "logabsdet": template(xp + ".linalg.slogdet({0})[1]"),
     }

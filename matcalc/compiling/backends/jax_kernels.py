@@ -41,6 +41,7 @@ KERNELS: dict[str, Kernel] = common.kernels("jnp") | {
     "lu_solve": template("linalg.lu_solve({0}, {1}, trans={data[2]:d})"),
     "lu_inverse": lambda site: Code(f"linalg.lu_solve({site.args[0]}, {_eye(site)})"),
     "lu_det": template("signed_pivots(jnp, *{0}, 0).prod()"),
+    "lu_sign": template("jnp.sign(signed_pivots(jnp, *{0}, 0)).prod()"),
     "lu_logdet": template("log_product(jnp, signed_pivots(jnp, *{0}, 0))"),
     "lu_logabsdet": template("jnp.log(abs({0}[0].diagonal())).sum()"),
 }

@@ -39,7 +39,8 @@ def _definitions(module: str) -> dict[str, ast.FunctionDef]:
 def stand_alone(function: str, backend: Backend) -> str:
     """A module: the imports, the function, and the helpers that it calls."""
     homes = helper_names(backend.helpers)
-    trees: list[ast.AST] = [ast.parse(function)]
+    trees: list[ast.AST] = [*ast.parse(function).body]
+    first_helper = len(trees)
     used: dict[str, None] = {}
     for tree in trees:
         own = {part.arg for part in ast.walk(tree) if isinstance(part, ast.arg)}
@@ -50,7 +51,7 @@ def stand_alone(function: str, backend: Backend) -> str:
                 used[name.id] = None
                 trees += [_definitions(homes[name.id])[name.id]] if name.id in homes else []
     imports = "\n".join(statement for name, statement in backend.imports.items() if name in used)
-    return "\n\n\n".join(filter(None, [imports, function, *map(ast.unparse, trees[1:])])) + "\n"
+    return "\n\n\n".join(filter(None, [imports, function, *map(ast.unparse, trees[first_helper:])])) + "\n"
 
 
 _namespaces: dict[str, dict[str, Any]] = {}

@@ -12,6 +12,7 @@ def real_array(value: Any, name: str, rank: int, unit_axes: Sequence[int] = ()) 
     """The argument as an array of floats. It may also have axes of length 1 at `unit_axes`."""
     try:
         array = np.asarray(value)
+        array = np.array(array.tolist()) if array.dtype.kind == "O" else array
         if array.dtype.kind == "O":
             array = np.array([float(entry) for entry in array.flat]).reshape(array.shape)
     except (TypeError, ValueError):

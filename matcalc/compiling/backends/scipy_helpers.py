@@ -80,7 +80,7 @@ def lu_determinant(factors: Any) -> tuple[float, Array]:
     """Its sign, and the logarithm of its size."""
     lu, pivots, info = factors
     if info:
-        return 1.0, np.float64(-np.inf)
+        return 0.0, np.float64(-np.inf)
     diagonal = lu.diagonal()
     flips = np.count_nonzero((pivots != np.arange(len(lu))) ^ (diagonal < 0))
     return -1.0 if flips % 2 else 1.0, np.add.reduce(np.log(abs(diagonal)))

@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"[-\d./ ]+")
 _LONG = 600  # from which exp by vector instructions pays
 _IN_PLACE = 2_000  # from which reusing an operand's memory does
 _COPY_TO_ALIGN = 40_000  # up to which a transposed copy and a plain pass beat one strided pass
-_BYTES = 24 * 24  # up to which comparing bytes is the fastest test of symmetry
+_BYTES = 100 * 100  # up to which comparing bytes is the fastest test of symmetry
 
 
 def _split(code: Code) -> Scaled:
@@ -244,7 +244,7 @@ def _check(site: Site) -> Code:
         return Code(f"if {a}{f'[{a}.argmin()]' if site.node.args[0].shape else ''} < 0: {made}")
     if words[0] != "check_structure" or words[2] != "symmetric" or site.node.args[0].rank != 2:
         return made
-    if site.node.args[0].count <= _BYTES:
+    if words[3] and site.node.args[0].count <= _BYTES:
         return Code(f'if {a}.tobytes() != {a}.tobytes("F"): {made}')
     return made if words[3] else Code(f"if {a}[0].tobytes() != {a}[:, 0].tobytes(): {made}")
 
@@ -277,6 +277,7 @@ KERNELS: dict[str, Kernel] = _PLAIN | {
     "lu_solve": _from_lapack("lu_solve({0}, {1}, {data[2]}, {data[0]!r})"),
     "lu_inverse": _from_lapack("lu_inverse({0}, {data[0]!r})"),
     "lu_det": template("lu_det({0})"),
+    "lu_sign": template("np.float64(lu_determinant({0})[0])"),
     "lu_logdet": template("lu_logdet({0})"),
     "lu_logabsdet": template("lu_determinant({0})[1]"),
     "check": _check,

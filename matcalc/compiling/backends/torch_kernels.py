@@ -55,6 +55,7 @@ KERNELS: dict[str, Kernel] = common.kernels("torch", permute="permute") | {
     "lu_solve": _solving("torch.linalg.lu_solve(*{0}, {1}, adjoint={transposed})"),
     "lu_inverse": lambda site: Code(f"torch.linalg.lu_solve(*{site.args[0]}, {_eye(site)})"),
     "lu_det": template("signed_pivots(torch, *{0}, 1).prod()"),
+    "lu_sign": template("signed_pivots(torch, *{0}, 1).sign().prod()"),
     "lu_logdet": template("log_product(torch, signed_pivots(torch, *{0}, 1))"),
     "lu_logabsdet": template("{0}[0].diagonal().abs().log().sum()"),
 }

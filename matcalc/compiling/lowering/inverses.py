@@ -63,21 +63,21 @@ class Factorisation:
             return step("solve", program.transposed(self.matrix) if transposed else self.matrix, right)
         return step("solve", program.transposed(self.factor), step("solve", self.factor, right))
 
-    def determinant(self, op: Literal["det", "logdet", "logabsdet"]) -> Tensor:
+    def determinant(self, op: Literal["det", "sign", "logdet", "logabsdet"]) -> Tensor:
         program, batch, last = self.program, self.factor.shape[:-2], len(self.batch)
         if self.method == "lu":
             return Tensor(
                 program.node(f"lu_{op}" if self.reusable else op, (self.factor,), batch), self.batch
             )
         pivots = program.diagonal(self.factor, last, last + 1)
-        if op == "det":
-            return Tensor(program.reduce("product", pivots, (last,)), self.batch)
+        sign = program.reduce("product", program.call("sign", pivots), (last,))
+        if op in ("det", "sign"):
+            return Tensor(sign if op == "sign" else program.reduce("product", pivots, (last,)), self.batch)
         sizes = pivots if self.method == "cholesky" else program.call("abs", pivots)
         total = program.reduce("sum", program.call("log", sizes), (last,))
         if self.method == "cholesky":
             total = program.multiply(program.number(2), total)
         elif op == "logdet":  # not a number, if the determinant is negative
-            sign = program.reduce("product", program.call("sign", pivots), (last,))
             total = program.entrywise("add", total, program.call("log", sign))
         return Tensor(total, self.batch)
 

@@ -137,8 +137,10 @@ class Lowering:
         inner = opened(term)
         if inner.op != "add" or not is_narrow(inner):
             # The base of a square stays whole unless that keeps bound data from being summed once.
-            hoists = times > 1 and inner.op in ("matmul", "mul") and not inner.free.isdisjoint(self._bound)
-            return [inner] if hoists else None
+            hoists = (
+                is_narrow(inner) and inner.op in ("matmul", "mul") and not inner.free.isdisjoint(self._bound)
+            )
+            return [inner] if hoists and not self.value(term).node.static else None
         node = self.value(term).node
         if node.static or (not self._bound and (node in self.program.committed or node.count <= 64)):
             return None

@@ -92,7 +92,10 @@ class Operators:
     def _apply(self, term: Term) -> Tensor:
         inner = bare(term.arg)
         if term.data == "log" and inner.op == "apply" and inner.data == "abs" and bare(inner.arg).op == "det":
-            return self._factoriser.of(bare(inner.arg).arg).determinant("logabsdet")
+            matrix = bare(inner.arg).arg
+            return self._factoriser.of(matrix, general=not is_definite(matrix)).determinant("logabsdet")
+        if term.data == "sign" and inner.op == "det":
+            return self._factoriser.of(inner.arg, general=True).determinant("sign")
         if term.data == "log" and inner.op == "add":
             for place, part in enumerate(inner.args):
                 rest = build.add(*inner.args[:place], *inner.args[place + 1 :])
@@ -118,8 +121,10 @@ class Operators:
         return reduced(self._program, self._value(body), [index], "max")
 
     def _norm(self, term: Term) -> Tensor:
-        self._value(term.arg)
-        return self._called("sqrt", build.square(term))
+        node, labels = self._value(build.square(term))
+        if node.op not in ("dot", "inner", "einsum") or node.args[0] is not node.args[1]:
+            node = self._program.call("abs", node)  # from moments, it can be rounded to below zero
+        return Tensor(self._program.call("sqrt", node), labels)
 
     def _norm1(self, term: Term) -> Tensor:
         return self._value(build.total(build.apply("abs", term.arg)))

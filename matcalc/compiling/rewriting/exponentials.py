@@ -6,14 +6,14 @@ exponential, and quotients subtract their exponents before taking one.
 
 from typing import NamedTuple
 
-from matcalc.compiling.rewriting.links import opened, terms_of
+from matcalc.compiling.rewriting.links import core, opened, terms_of
 from matcalc.terms import build
 from matcalc.terms.core import HALF, MINUS_ONE, ONE, ZERO, Term
-from matcalc.terms.properties import is_positive, is_semidefinite
+from matcalc.terms.properties import is_definite, is_positive
 from matcalc.terms.text import constant_entry
 from matcalc.terms.walk import bare, base_and_exponent, cached, is_negated
 
-_PEAK = "#peak"  # marks sum(z, i) as standing for the largest z
+_PEAK = "max(...)"  # marks sum(z, i) as standing for the largest z
 
 
 class Exponential(NamedTuple):
@@ -76,8 +76,10 @@ def exponential(term: Term) -> Exponential | None:
             return Exponential(
                 ONE, build.sub(inner.arg, _spread(build.logsumexp(inner.arg, inner.data), inner))
             )
-        case "det" if is_semidefinite(inner.arg):
+        case "det" if is_definite(inner.arg):
             return Exponential(ONE, build.logdet(inner.arg))
+        case "det":
+            return Exponential(build.apply("sign", inner), build.apply("log", build.apply("abs", inner)))
     return _of_compound(opened(term))
 
 
@@ -86,10 +88,7 @@ def _of_compound(term: Term) -> Exponential | None:
         case "mul" | "hadamard":
             return _of_product(_factors(term), term)
         case "pow" if term.args[1].is_scalar and (base := exponential(term.arg)):
-            if is_positive(base.rest) or build.is_integer(term.args[1]):
-                return Exponential(
-                    build.power(base.rest, term.args[1]), build.mul(term.args[1], base.exponent)
-                )
+            return Exponential(build.power(base.rest, term.args[1]), build.mul(term.args[1], base.exponent))
         case "transpose" | "entry" | "row" if whole := exponential(term.arg):
             pick = (
                 build.transpose if term.op == "transpose" else lambda part: build.entry(part, *term.args[1:])
@@ -107,24 +106,18 @@ def _of_compound(term: Term) -> Exponential | None:
             peak = build.named(_PEAK, build.summation(body.exponent, term.args[1]))
             shares = build.apply("exp", build.sub(body.exponent, peak))
             return Exponential(build.summation(build.hadamard(body.rest, shares), term.args[1]), peak)
-        case "matmul" if len(term.args) == 2:
-            return _of_ones_product(*term.args)
+        case "matmul" if term.has("ones") and len(term.args) <= 5:
+            return _of_ones_product(term)
     return None
 
 
-def _of_ones_product(left: Term, right: Term) -> Exponential | None:
+def _of_ones_product(term: Term) -> Exponential | None:
     """Sums and repeats that are written as products with ones."""
-    whole = build.mul(left, right)
-    for ones, other, along in ((right, left, "rows"), (left, right, "columns")):
-        is_ones = (ones.arg if ones.op == "transpose" else ones).op == "ones"
-        if (
-            is_ones
-            and (found := exponential(other))
-            and found.rest.is_scalar
-            and not found.exponent.is_scalar
-        ):
+    for ones, rest, along in ((term.args[-1], term.args[:-1], "rows"), (term.arg, term.args[1:], "columns")):
+        found = exponential(build.mul(*rest)) if core(ones).op == "ones" else None
+        if found and found.rest.is_scalar and not found.exponent.is_scalar:
             sums = build.logsumexp(found.exponent, "rows" if along == "rows" else "columns")
-            return Exponential(found.rest, _spread(sums, whole))
+            return Exponential(found.rest, _spread(sums, term))
     return None
 
 

@@ -6,6 +6,7 @@ from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.properties import is_symmetric
 from matcalc.terms.replace import rebuild
+from matcalc.terms.text import brief
 from matcalc.terms.walk import cached
 
 _LINEAR = frozenset(
@@ -25,18 +26,19 @@ _LINEAR = frozenset(
     }
     | {"sum", "entry", "row"}
 )
-_WIDEST = 32
-_SEAL = "#"  # a name that no user can give
+_WIDEST = 40
+_NAME_WIDTH = 4  # so that only a few levels of names are ever written out
 
 
 def sealed(*parts: Term) -> Term:
     """The sum of the parts, marked to be computed as it stands: never multiplied out or regrouped."""
     total = build.add(*parts)
-    return build.named(_SEAL, total) if total.op in _LINEAR and not is_sealed(total) else total
+    return build.named(f"({brief(total)})", total) if total.op in _LINEAR and not is_sealed(total) else total
 
 
 def is_sealed(term: Term) -> bool:
-    return term.op == "named" and term.data == _SEAL
+    """The mark is a name that no user can give, and that reads in a message as the term itself."""
+    return term.op == "named" and term.name.startswith("(")
 
 
 @cached
@@ -45,7 +47,7 @@ def _width(term: Term) -> int:
     if term.op not in _LINEAR or is_sealed(term):
         return 1
     parts = [arg for arg in term.args if not arg.is_scalar or term.is_scalar]
-    return sum(map(_width, parts or term.args[:1]))
+    return sum(map(_width, parts or term.args[:1])) + _NAME_WIDTH * (term.op == "named")
 
 
 def is_narrow(term: Term) -> bool:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from matcalc.compiling.job import Purpose
 from matcalc.compiling.rewriting import exponentials
 from matcalc.compiling.rewriting.adjugates import with_adjugates
-from matcalc.compiling.rewriting.links import backwards, links, opened, rebuilt, sealed, terms_of
+from matcalc.compiling.rewriting.links import backwards, is_sealed, links, rebuilt, sealed, terms_of
 from matcalc.compiling.rewriting.squares import refined, roots
 from matcalc.terms import build
-from matcalc.terms.core import Term
+from matcalc.terms.core import ONE, Term
+from matcalc.terms.properties import upright
 from matcalc.terms.walk import subterms
 
 
@@ -72,17 +73,33 @@ class Stabiliser:
 
 
 def _centred(term: Term) -> Term:
-    """A*H*B with H = eye(N) - ones(N, N)/N, as the product of both sides centred. H*H is H."""
-    scalars, chain = links(term)
-    for place, link in enumerate(chain[1:-1], 1):
-        n = link.rows
-        if link.is_square and opened(link).op == "add":
-            means = [
-                build.divide(ones, n)
-                for ones in (build.ones(n, n), build.mul(build.ones(n), build.transpose(build.ones(n))))
-            ]
-            if any(set(terms_of(link)) == {build.eye(n), build.neg(mean)} for mean in means):
-                sides = (build.mul(*backwards(chain[:place])), build.mul(*chain[place + 1 :]))
-                left, right = (sealed(side, build.neg(build.mul(means[1], side))) for side in sides)
-                return build.mul(*scalars, build.transpose(left), right)
+    """A*H*B, where H takes the mean off each column, with both sides centred: H*H is H.
+
+    A side that keeps a large mean would multiply the other's rounding errors by it.
+    """
+    scalars, written = links(term)
+    for chain in (written, backwards(written)):
+        for place, link in enumerate(chain[1:], 1):
+            if (plain := _uncentred(link)) and (plain.op != "eye" or chain[place + 1 :]):
+                sides = (build.mul(*backwards(chain[:place])), build.mul(plain, *chain[place + 1 :]))
+                left, right = (sealed(side, build.neg(_means(side)[0])) for side in sides)
+                product = build.mul(*scalars, build.transpose(left), right)
+                return product if chain is written else build.transpose(product)
     return term
+
+
+def _means(term: Term) -> list[Term]:
+    """The ways to write each column's mean in the place of its entries."""
+    n, ones = term.rows, build.ones(term.rows)
+    sums = [build.mul(ones, build.transpose(ones), term), build.mul(build.ones(n, n), term)]
+    sums += [build.mul(build.total(term), ones)] if term.is_column else []
+    return [build.divide(each, n) for each in sums]
+
+
+def _uncentred(link: Term) -> Term | None:
+    """B, if the link is B less its mean."""
+    parts = terms_of(link) if link.rows is not ONE and link.has("ones") and not is_sealed(link) else []
+    for plain, mean in (parts, parts[::-1]) if len(parts) == 2 else ():
+        if upright(build.neg(mean)) in map(upright, _means(plain)):
+            return plain
+    return None

@@ -1,0 +1,133 @@
+"""Every back end against the plain evaluator."""
+
+import os
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import strategies as st
+
+from matcalc.compiling import blocks, plan, specialise, threads
+from matcalc.compiling.backends import blas, numpy_kernels, scipy_helpers, scipy_kernels
+from matcalc.compiling.lowering import inverses, lower, ordering, products
+from matcalc.errors import NotationError
+from tests.cases import cases
+from tests.compiling.formulas import GIVEN, Formulas
+from tests.compiling.harness import NUMPY, TRACED, Trial, compiled, from_source
+
+SCALE = int(os.environ.get("MATCALC_EXAMPLES", "1"))
+THRESHOLDS = [
+    (module, name)
+    for module, names in {
+        blas: "SYMV SYRK TRMM",
+        blocks: "BLOCK LONG _FEWEST_ROWS",
+        inverses: "_SMALL",
+        lower: "_WORTH_TRYING",
+        numpy_kernels: "_WORTH_A_PLAN",
+        ordering: "_ANY_ORDER _NEIGHBOURS",
+        plan: "_SMALL",
+        products: "_WORTH_A_ROOT _SMALL_IDENTITY",
+        scipy_kernels: "_LONG _IN_PLACE _COPY_TO_ALIGN _BYTES",
+        specialise: "_LAYOUT_MATTERS",
+        threads: "_WAKES _SHORT _LONG",
+    }.items()
+    for name in names.split()
+]
+
+
+def examples(count):
+    return settings(
+        max_examples=count * SCALE, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
+    )
+
+
+def random_trial(rng, patch):
+    """Each threshold is either its own, which these sizes are below, or 2, which they are above."""
+    for module, name in THRESHOLDS if rng.random() < 0.7 else ():
+        if rng.random() < 0.7:
+            patch.setattr(module, name, 2)
+    text = Formulas(rng.choice).any(rng.choice([1, 2, 2, 3, 3, 4]))
+    try:
+        trial = Trial(GIVEN + text, {n: rng.choice([1, 2, 3, 4, 7]) for n in "nmNk"}, rng.randrange(1000))
+    except NotationError:  # an index that no subscript gives a range
+        assume(False)
+    assume(trial.point is not None)
+    for name, value in trial.values.items():
+        if np.ndim(value) == 2 and rng.random() < 0.3:
+            trial.values[name] = np.asfortranarray(value)
+    return trial
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:The recursion limit")
+@examples(250)
+@given(st.randoms(use_true_random=True))
+def test_numpy_and_scipy_agree_with_the_evaluator(rng):
+    with pytest.MonkeyPatch.context() as patch:
+        trial = random_trial(rng, patch)
+        for backend in NUMPY:
+            trial.check(compiled(trial.text, backend), 1e-7)
+        bind = {name: value for name, value in trial.values.items() if rng.random() < 0.6}
+        trial.check(compiled(trial.text, rng.choice(NUMPY), bind=bind), 1e-7)
+        sizes = {n: rng.choice([2, 30, 1000, 100_000]) for n in "nmNk"}
+        trial.check(from_source(trial.text, rng.choice(NUMPY), sizes=sizes), 1e-7)
+
+
+@pytest.mark.parametrize("backend", TRACED)
+def test_jax_and_torch_agree_with_the_evaluator(backend):
+    @examples(20 if backend == "jax" else 100)
+    @given(st.randoms(use_true_random=True))
+    def check(rng):
+        with pytest.MonkeyPatch.context() as patch:
+            trial = random_trial(rng, patch)
+            bind = {name: value for name, value in trial.values.items() if rng.random() < 0.2}
+            trial.check(compiled(trial.text, backend, bind=bind), 1e-7)
+            trial.check(from_source(trial.text, backend), 1e-7)
+
+    check()
+
+
+def test_the_textbook_answers_agree_with_the_evaluator():
+    checked = 0
+    for case in cases():
+        answer = case.get("answer", {})
+        for formula in answer.values() if isinstance(answer, dict) else [answer]:
+            sizes = {"N": 11, "m": 6, "n": 4, "d": 3, "p": 5, "k": 2, "q": 7, "K": 8} | case.get("sizes", {})
+            trial = Trial(f"{case['given']}\n{formula}", sizes)
+            trial.check(compiled(trial.text, "scipy"))
+            checked += 1
+    assert checked > 250
+
+
+@pytest.mark.parametrize("n", [24, 25, 47, 48, 64, 65, 256, 257, 447, 448])
+def test_both_sides_of_the_real_thresholds_for_square_matrices(n):
+    given = "S, P: spd(n); L: lower(n); A: matrix(n, n); x: vector(n)\n"
+    for formula in (
+        "inv(S) - inv(S)*P*inv(S) + A'*A",
+        "S*x + inv(L)*x",
+        "L'*A + sigmoid(A) - A*L + softplus(A')",
+    ):
+        trial = Trial(given + formula, {"n": n})
+        trial.check(compiled(trial.text, "scipy"))
+        trial.check(from_source(trial.text, "scipy", sizes={"n": n}))
+
+
+@pytest.mark.parametrize("rows", [599, 600, 4095, 4096, 5001, 12_345])
+@pytest.mark.parametrize("backend", NUMPY)
+def test_both_sides_of_the_real_thresholds_for_long_data(backend, rows):
+    given = "X: matrix(N, d); y: vector(N); w: vector(d); s = sigmoid(X*w)\n"
+    for formula in (
+        "X'*(s - y)",
+        "R = X - ones(N)*(X'*ones(N))'/N; R'*(R.*(s*ones(d)'))",
+        "logsumexp(X*w)*X*w",
+    ):
+        trial = Trial(given + formula, {"N": rows, "d": 45})
+        trial.check(compiled(trial.text, backend))
+        trial.check(from_source(trial.text, backend, sizes={"N": rows, "d": 45}))
+
+
+@pytest.mark.parametrize("n", [1, 5, 256, 257, 400])
+def test_mirroring_a_triangle(n):
+    a = np.random.default_rng(n).normal(size=(n, n))
+    assert np.array_equal(
+        scipy_helpers.mirrored(np.asfortranarray(np.tril(a))), np.tril(a) + np.tril(a, -1).T
+    )

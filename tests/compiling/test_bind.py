@@ -1,0 +1,99 @@
+"""Bound data: in memory, memory-mapped, and on a Dask cluster."""
+
+import inspect
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import matcalc as mc
+from matcalc.compiling import threads
+from matcalc.compiling.backends import numpy_helpers
+from tests.compiling.harness import NUMPY
+from tests.compiling.test_plans import peak
+
+RNG = np.random.default_rng(0)
+X, Y, W = RNG.normal(size=(30_000, 8)), RNG.normal(size=30_000), RNG.normal(size=8)
+DATA = "X: matrix(N, d); y: vector(N); w: vector(d); "
+FAMILY = "X[N]: vector(d); y[N]: scalar; w: vector(d); "
+LOGISTIC = DATA + "sum(softplus(X*w)) - y'*X*w"
+SQUARES = DATA + "norm(y - X*w)^2"
+
+
+@pytest.mark.parametrize("backend", NUMPY)
+@pytest.mark.parametrize(
+    "text",
+    [
+        SQUARES,
+        DATA + "norm(y - X*w - sum(w))^2",
+        DATA + "r = y - X*w; r'*diag(exp(y))*r",
+        DATA + "norm(X*w)^2",
+        DATA + "R = X - ones(N)*w'; tr(R*diag(w)*R')",
+        FAMILY + "sum((y[i] - w'*X[i])^2, i)",
+        FAMILY + "r = X[i] - w; sum(y[i]*r'*diag(w)*r, i)",
+    ],
+)
+def test_sums_that_do_not_depend_on_the_parameters_are_taken_once(backend, text, monkeypatch):
+    passes = []
+    monkeypatch.setattr(
+        threads, "over_blocks", lambda *a, **k: passes.append(1) or numpy_helpers.over_blocks(*a, **k)
+    )
+    both = [text, mc.gradient(text, "w")]
+    value, gradient = mc.lambdify(both, backend)(X, Y, W)
+    function = mc.lambdify(both, backend, bind={"X": X, "y": Y})
+    assert list(inspect.signature(function).parameters) == ["w"]
+    passes.clear()
+    assert function(W)[0] == pytest.approx(value, rel=1e-11)
+    np.testing.assert_allclose(function(W)[1], gradient, rtol=1e-9)
+    assert not passes and peak(function, W) < 20_000
+
+
+@pytest.mark.parametrize("text", [SQUARES, LOGISTIC])
+@pytest.mark.parametrize("names", ["X", "Xy"])
+def test_later_changes_to_bound_arrays_do_not_reach_the_function(text, names):
+    data, gradient = {"X": X.copy(), "y": Y.copy()}, mc.gradient(text, "w")
+    function = mc.lambdify(gradient, bind={name: data[name] for name in names})
+    for name in names:
+        data[name][:] = 0
+    rest = {name: value for name, value in data.items() if name not in names}
+    np.testing.assert_allclose(function(w=W, **rest), mc.lambdify(gradient)(X, Y, W))
+
+
+def test_a_dimension_may_stay_open_or_be_bound():
+    text = "X: matrix(N, d); B: matrix(d, k); X'*X*B"
+    function = mc.lambdify(text, bind={"X": X})
+    for k in (1, 3):
+        np.testing.assert_allclose(function(np.eye(8, k)), X.T @ X[:, :k])
+    with pytest.raises(mc.MatcalcError, match="B must have shape"):
+        mc.lambdify(text, bind={"X": X, "k": 2})(np.eye(8, 3))
+
+
+@pytest.mark.parametrize("dtype", [float, np.float32, np.int16])
+def test_a_memory_mapped_file_is_read_in_blocks(tmp_path, dtype):
+    x = np.tile(5 * X, (8, 1)).astype(dtype)
+    np.save(tmp_path / "x.npy", x)
+    mapped, y = np.load(tmp_path / "x.npy", mmap_mode="r"), np.tile(Y, 8)
+    with pytest.importorskip("threadpoolctl").threadpool_limits(1):
+        for text, residual in ((LOGISTIC, expit(x @ W) - y), (SQUARES, 2 * (x @ W - y))):
+            function = mc.lambdify(mc.gradient(text, "w"), bind={"X": mapped, "y": y})
+            np.testing.assert_allclose(function(W), x.T @ residual)
+            assert peak(function, W) < 2e6
+
+
+def test_dask_computes_the_sums_on_a_cluster():
+    distributed, da = pytest.importorskip("distributed"), pytest.importorskip("dask.array")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        x = da.from_array(X.astype(np.float32), chunks=(7000, 5)).persist()
+        exact, y = X.astype(np.float32).astype(float), da.from_array(Y, chunks=11_000)
+        squares = mc.lambdify(mc.gradient(SQUARES, "w"), bind={"X": x, "y": y})
+        logistic = mc.lambdify([mc.gradient(LOGISTIC, "w"), mc.hessian(LOGISTIC, "w")], bind={"X": x, "y": Y})
+        with distributed.get_task_stream(client) as tasks:
+            gradient, hessian = logistic(W)
+        s = expit(exact @ W)
+        np.testing.assert_allclose(gradient, exact.T @ (s - Y))
+        np.testing.assert_allclose(hessian, exact.T * (s * (1 - s)) @ exact)
+        assert len({task["worker"] for task in tasks.data}) == 2
+        fit = mc.lambdify(mc.minimize(SQUARES, "w"), bind={"X": x, "y": y})()
+        np.testing.assert_allclose(fit["w"], np.linalg.lstsq(exact, Y, rcond=None)[0])
+    np.testing.assert_allclose(squares(W), 2 * exact.T @ (exact @ W - Y))  # its sums outlive the cluster
