@@ -266,6 +266,7 @@ e^-w'x  =>  inside e^-w or beside it
 A \cdot B \odot C  =>  (B ⊙ C) inside
 x(end)  =>  must be a name or 0, 1, 2
 Lambda(_d, _d = 1).(x)  =>  unexpected
+\sum_{i \sum_j} t_i  =>  inside a subscript
 [x y]  =>  block matrix
 [A, B]  =>  block matrix
 (x − μ)ᵀΣ−1(x − μ)  =>  operator is missing

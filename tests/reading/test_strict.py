@@ -225,3 +225,23 @@ def test_reading_imports_neither_sympy_nor_numpy():
         "import sys, matcalc.reading as r; r.read('x @ x'); print({'sympy', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("written", "read_as"),
+    [
+        ("d log|S|", "d(log(det(S)))"),
+        ("df₀", "d(f0)"),
+        ("K_(m,n)", "commutation(m, n)"),
+        ("f0^(°ρ)", "f0.^rho"),
+    ],
+)
+def test_a_line_of_working_in_unicode(written, read_as):
+    problem = read("S: spd(m); f0: vector(n); rho: scalar; 0")
+    assert text(read_in(problem, written)[0]) == read_as
+
+
+@pytest.mark.parametrize("written", ["d log|S|", "d|S|", r"d\log|S|", "dt"])
+def test_a_d_that_may_be_the_dimension_or_a_differential_is_refused(written):
+    with pytest.raises(NotationError, match="a differential or the factor d"):
+        read_in(read("S: spd(d); t: scalar; 0"), written)

@@ -15,6 +15,7 @@ _LENGTHS = ("d", "D", "n", "p", "k")
 _USUAL = ("n", "m", "p", "q", "r", "s", "l", "k", "h")
 _OF_RANGE = {"k": "KNM", "c": "KNM", "t": "TNM"}
 _DATA = ("y", "Y", "w", "W", "beta", "theta")
+_WORTH_A_LETTER = 20  # sums; the ranges of later ones are named like any other size
 _SCALING = ("mul", "neg", "reciprocal", "same")
 
 
@@ -88,7 +89,7 @@ def name_sizes(reading: Reading) -> list[Term]:
             settle(evident, name)
     families = [guess for guess in guesses.values() if guess.family]
     if families or len(_opens(index.extent for index in scope.sums)) == 1:
-        for index in scope.sums:
+        for index in scope.sums[:_WORTH_A_LETTER]:
             choose([index.extent], _OF_RANGE.get(index.sketch.name, "NMK"))
     for guess in families:
         choose(guess.family, "NKM")
@@ -100,7 +101,7 @@ def name_sizes(reading: Reading) -> list[Term]:
             choose([columns], "d")
     matrices_first = sorted(guesses.values(), key=lambda guess: guess.rank < 2)
     choose([size for guess in matrices_first for size in guess.shape[::-1]], "")
-    choose([size for size in scope.opens if not size.may_be_one], "")
+    choose([size for size in _opens(scope.opens) if not size.may_be_one], "")
     for size in _opens(scope.opens):  # of an index that subscripts nothing
-        size.link = build.dimension(fresh(_USUAL, set(taken)))
+        size.link = build.dimension("N")
     return made

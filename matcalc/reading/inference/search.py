@@ -15,7 +15,7 @@ _PATIENCE = 3, 40  # readings that are followed without gain: if the best one co
 _SUSPECTS = 12
 _ALWAYS_SCALAR = ("tr", "det", "logdet", "total", "norm")
 _OFF_HINT = 8.0
-_EACH = 0.001
+_EACH = 1e-5
 
 Ranks = frozenset[tuple[str, int]]  # of the names that depart from their spelling
 
@@ -93,12 +93,13 @@ class _Search:
         """Other ranks for the names near the worst flaws: one name, all of one stem, or all as scalars."""
         guesses = reading.scope.guesses
         suspects: dict[str, None] = {}
+        all_scalars = []
         for _, flawed in flaws[: 2 * _SUSPECTS]:
             near = sketches([flawed, *flawed.args], lambda part: part.role not in _ALWAYS_SCALAR)
             self.work += len(near) // 4
             names = [part.name for part in near if part.role == "guess"]
             suspects |= dict.fromkeys(names[:_SUSPECTS])
-            yield dict.fromkeys(names, 0)
+            all_scalars.append(dict.fromkeys(names, 0))
             if len(suspects) >= _SUSPECTS:
                 break
         stems: dict[str, list[str]] = {}
@@ -110,6 +111,7 @@ class _Search:
         for name in suspects:
             for rank in range(3):
                 yield {name: rank}
+        yield from all_scalars
 
     def best(self) -> Reading:
         start: Ranks = frozenset()

@@ -208,7 +208,10 @@ class _Lexer:
         elif value == "'" and (last.type == "POWER" or last.is_a("OPEN", "{")):
             kind, value = "NAME", "⊤"
         elif (
-            value == "⊙" and last.is_a("OPEN", "{") and self.tokens[-2:-1] and self.tokens[-2].type == "POWER"
+            value == "⊙"
+            and last.is_a("OPEN", "{", "(")
+            and self.tokens[-2:-1]
+            and self.tokens[-2].type == "POWER"
         ):
             self.tokens[-2].value = ".^"
             return None

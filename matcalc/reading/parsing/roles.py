@@ -56,7 +56,11 @@ def _role_of_d(tokens: list[Token], place: int, names: Vocabulary) -> str:
             return "PREFIX"
     elif after.type != "NAME" or after.value in FUNCTION_NAMES or after.value == "∑":
         has_pi = any(later.value == "pi" for later in tokens[place : place + 8])
-        return "PREFIX" if names.is_further and not (is_symbol or has_pi) else "NAME"
+        is_spaced_latex = names.latex and token.end < after.at
+        if has_pi or not names.is_further or (is_symbol and is_spaced_latex):
+            return "NAME"
+        if not is_symbol:
+            return "PREFIX"
     elif token.end < after.at or after.value in ("I", "pi", *names.dimensions):
         return "NAME"
     elif not is_symbol or names.ranks.get(after.value):

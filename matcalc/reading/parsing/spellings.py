@@ -30,7 +30,7 @@ SIGNS = _table(
         ("TIMES", "\\"): r"\ \backslash",
         ("TIMES", ".*"): ".*",
         ("TIMES", "./"): "./",
-        ("TIMES", "⊙"): r"⊙ ⨀ ∘ ◦ ○ \odot \circ",
+        ("TIMES", "⊙"): r"⊙ ⨀ ∘ ◦ ○ ° \odot \circ",
         ("TIMES", "⊘"): r"⊘ \oslash",
         ("TIMES", "⊗"): r"⊗ ⨂ \otimes",
         ("POWER", "^"): "^ ˆ",

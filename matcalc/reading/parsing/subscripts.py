@@ -90,11 +90,14 @@ def _is_index(stem: str, inside: list[Token], names: Vocabulary) -> bool:
     return bool(letters) and letters <= INDEX_LETTERS and names.ranks.get(stem) == count
 
 
-def _constant(owner: Token, names: Vocabulary) -> str | None:
+def _constant(owner: Token, inside: list[Token], names: Vocabulary) -> str | None:
     """The function that makes a constant matrix written with its size below: I_n, or a bold 1_n."""
-    if owner.font == "upright" and owner.value in ("e", "K") and owner.value not in names.known:
-        return "unit" if owner.value == "e" else "commutation"
-    return None if owner.value in names.known else _SIZED.get(owner.value)
+    if owner.value in names.known:
+        return None
+    has_two_sizes = len(inside) == 3 and {inside[0].value, inside[2].value} <= names.dimensions
+    if owner.value == "K" and (owner.font == "upright" or has_two_sizes):
+        return "commutation"
+    return "unit" if owner.value == "e" and owner.font == "upright" else _SIZED.get(owner.value)
 
 
 def _subscripted(owner: Token, under: Token, inside: list[Token], end: int, names: Vocabulary) -> list[Token]:
@@ -106,7 +109,7 @@ def _subscripted(owner: Token, under: Token, inside: list[Token], end: int, name
     has_label = len(inside) > 2 and inside[1].type == "COMMA"  # as in W_{1,i}
     if has_label and (found := names.find(f"{owner.value}_{inside[0].value}")):
         return [owner.made("NAME", found), *_bracketed(under, _places(inside[2:], names), end, "INDEX", "_")]
-    if constant := _constant(owner, names):
+    if constant := _constant(owner, inside, names):
         sizes = [token.made("COMMA", ",") if token.is_a("TIMES", "*") else token for token in inside]
         sizes = split_words([t.made("WORD", t.value) if t.type == "NAME" else t for t in sizes], names)
         return [owner.made("CALL", constant), *_bracketed(under, sizes, end, "OPEN", "(")]
@@ -158,6 +161,8 @@ def subscripts(tokens: list[Token], names: Vocabulary) -> list[Token]:
         inside, place = below(tokens, place - 1), after_argument(tokens, place)
         if not inside or owner.type not in ("NAME", "NUMBER", "CLOSE"):
             raise Misread("unexpected _", token.at)
+        if nested := next((inner for inner in inside if inner.type == "UNDER"), None):
+            raise Misread("a subscript inside a subscript cannot be read", nested.at)
         end = tokens[place - 1].end
         if owner.is_a("NAME", "sum"):
             owner.value = "∑"

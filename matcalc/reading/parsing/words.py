@@ -57,6 +57,8 @@ def _product(token: Token, names: Vocabulary, before: Token, after: Token) -> li
     word = token.value
     typeset = names.latex or bool(token.font)
     is_differential = word[0] == "d" and (word[1:] in names.known or word[1:] in names.alone)
+    if word[0] == "d" and after.type == "UNDER" and any(name.startswith(word[1:]) for name in names.known):
+        return list(laid_out(token, ["d", word[1:]]))
     if word in _CUSTOMARY or (token.font in ("upright", "word") and not is_differential):
         return [token.made("NAME", word)]
     if before.type == "POWER" and word[0] == "T":
