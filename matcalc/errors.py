@@ -13,6 +13,10 @@ class ShapeError(MatcalcError):
     """Operands whose shapes do not conform."""
 
 
+class UndefinedError(MatcalcError):
+    """An expression that has no real value, such as a division by zero."""
+
+
 class LimitError(MatcalcError):
     """Input past one of the stated limits."""
 

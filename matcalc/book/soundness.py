@@ -14,9 +14,10 @@ from matcalc.terms.core import Term
 from matcalc.terms.text import brief
 from matcalc.terms.walk import subterms, symbols
 
-_POINTS = 40
+_POINTS = 60
 _VALUES = {"an integer": (-2, -1, 1, 2, 3), "even": (-2, 2, 4), "a negative integer": (-1, -2, -3)}
-_SCALES = (1.0, 1.0, 4.0, 0.25)  # an identity that holds only near the origin must not pass
+_SCALES = (1.0, 4.0, 0.25, 16.0, 1.0, 100.0, 0.01)  # an identity that holds only in some range must not pass
+_JITTER = 1e-12  # how a side responds to so small a change shows its rounding error
 
 
 def _meet_conditions(rule: Rule, point: Point, rng: np.random.Generator) -> Point | None:
@@ -38,28 +39,37 @@ def _points(rule: Rule, sides: list[Term]) -> Iterator[Point]:
     dimensions = [symbol for symbol in found if symbol.data.kind == "dimension"]
     free = [symbol for symbol in found if symbol.data.kind not in ("dimension", "orthogonal")]
     tall = [part.arg for part in subterms(*sides) if part.op == "pinv"]
+    numbers = [abs(float(part.data)) for part in subterms(*sides) if part.op == "number" and part.data]
+    scales = [*_SCALES, *(3 * max(x, 1 / x) for x in numbers if not 0.1 < x < 10)]
     for count in range(10 * _POINTS):
         sizes = {n: 1 + count // 2 if count < 6 else int(rng.integers(1, 6)) for n in dimensions}
         drawn = random_point(sides, rng, sizes, tame=count % 3 == 2)
-        scale = _SCALES[count % len(_SCALES)] if count > 8 and not rule.left.has("d") else 1.0
+        scale = scales[count % len(scales)] if count > 8 and not rule.left.has("d") else 1.0
         point = _meet_conditions(rule, drawn.with_values({s: scale * drawn.values[s] for s in free}), rng)
         if point is None or any(point.size(a.rows) < point.size(a.columns) for a in tall):
             continue
         point = Point(point.values, {symbol: direction(symbol, point, rng) for symbol in free})
         inverted = [part for part in subterms(rule.left) if part.op in ("inv", "pinv")]
-        if is_regular(point, [rule.left]) and is_regular(point, inverted, 100):
+        calm = scale <= 4 or is_regular(point, sides, 1e12)  # far out, a true side may overflow
+        if calm and is_regular(point, [rule.left]) and is_regular(point, inverted, 100):
             yield point
 
 
 def _agree(point: Point, left: Term, right: Term) -> bool:
     if not is_regular(point, [right], 1e12):
         return False
-    if not (left.has("d") or right.has("d")):
-        return close(point.value(left), point.value(right), 1e-8)
-    finer = Point(point.values, {symbol: change / 64 for symbol, change in point.along.items()})
-    return close(point.value(left), point.value(right)) or close(
-        64 * finer.value(left), 64 * finer.value(right)
+    if left.has("d") or right.has("d"):
+        finer = Point(point.values, point.along, fineness=1 / 64)
+        return any(close(p.value(left), p.value(right)) for p in (point, finer))
+    moved = point.with_values(
+        {s: a * (1 + _JITTER) for s, a in point.values.items() if isinstance(a, np.ndarray)}
     )
+    parts = [part for part in subterms(left, right) if part.args and part.free <= point.values.keys()]
+    with np.errstate(all="ignore"):
+        a, b = point.value(left), point.value(right)
+        noise = sum(np.abs(moved.value(side) - point.value(side)).max() for side in (left, right))
+        largest = max(np.abs(point.value(part)).max() for part in parts)
+    return not np.abs(a - b).max() > 1e-8 * np.abs(a).max() + 1e-12 * largest + 10 * noise
 
 
 def _numbers(point: Point, term: Term) -> str:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from matcalc.simplify.algebra import awkwardness, primitive
+from matcalc.simplify.indices import apart_from_itself
 from matcalc.simplify.normal import OPAQUE
 from matcalc.simplify.shorten import Simplifier
 from matcalc.steps import Assumption
 from matcalc.terms import build, properties
-from matcalc.terms.core import Term
+from matcalc.terms.core import MINUS_ONE, Term
 from matcalc.terms.functions import FUNCTIONS
-from matcalc.terms.walk import bare, is_negated, is_zero, subterms
+from matcalc.terms.walk import bare, is_zero, subterms
 
 _PROVED = {
     "invertible": properties.is_invertible,
@@ -25,7 +26,7 @@ _IMPLIED_BY = {"nonzero": "positive", "invertible": "positive definite"}
 def _power(term: Term) -> Iterator[Assumption]:
     base, exponent = term.args
     if build.is_integer(exponent):
-        if not properties.is_nonnegative(exponent) and (exponent.op == "number" or is_negated(exponent)):
+        if not properties.is_natural(exponent):
             yield Assumption(base, "nonzero")
     elif not (properties.is_nonnegative(base) and properties.is_positive(exponent)):
         yield Assumption(base, "positive")
@@ -36,7 +37,7 @@ def _needs(term: Term) -> Iterator[Assumption]:
     match term.op:
         case "inv":
             yield Assumption(term.arg, "invertible")
-        case "mpow" if is_negated(term.args[1]):
+        case "mpow" if not properties.is_natural(term.args[1]):
             yield Assumption(term.arg, "invertible")
         case "pinv":
             yield Assumption(term.arg, "full column rank")
@@ -102,6 +103,10 @@ def _plainer(need: Assumption) -> Iterator[Assumption]:
     elif claim == "positive" and inner.op == "mul" and any(map(properties.is_positive, inner.args)):
         rest = [part for part in inner.args if not properties.is_positive(part)]
         yield from _plainer(Assumption(build.mul(*rest), claim))
+    elif claim == "positive" and inner.op == "pow" and inner.args[1] is MINUS_ONE:
+        yield from _plainer(Assumption(inner.arg, claim))
+    elif claim == "invertible" and inner.op == "diag":
+        yield from _plainer(Assumption(inner.arg, "nonzero"))
     elif claim == "invertible" and (tall := _tall_factor(inner)):
         yield Assumption(tall, "full column rank")
     elif claim == "invertible" and inner.op in ("transpose", "mpow"):
@@ -128,6 +133,8 @@ def minimal(simplifier: Simplifier, needs: Iterable[Assumption]) -> tuple[Assump
     """Without those that the declarations prove, that repeat, or that follow from another."""
     found: dict[tuple[Term, str], Assumption] = {}
     for need in dict.fromkeys(plain for given in needs for plain in _plainer(given)):
+        if need.claim == "nonzero" and need.term.size <= OPAQUE and need.term.has("add"):
+            need = need._replace(term=apart_from_itself(simplifier.normal, need.term))
         about = _same(simplifier, need)
         if need.claim == "positive" or not _PROVED[need.claim](about):
             found.setdefault((about, need.claim), need)

@@ -9,16 +9,15 @@ from matcalc.calculus.variables import Variable
 from matcalc.errors import MatcalcError
 from matcalc.reading import read
 from matcalc.simplify.algebra import Rewrite
-from matcalc.simplify.expand import expand
+from matcalc.simplify.indices import apart_from_itself
 from matcalc.simplify.normal import OPAQUE
 from matcalc.steps import LineKind
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, PI, Term, number
 from matcalc.terms.functions import FUNCTIONS
-from matcalc.terms.properties import is_nonnegative
 from matcalc.terms.replace import INDEX_NAMES, rebuild, substitute
 from matcalc.terms.text import brief
-from matcalc.terms.walk import bare, free_indices, fresh, is_negated, is_zero, subterms, symbols
+from matcalc.terms.walk import bare, free_indices, fresh, is_negated, is_zero, subterms
 
 _LINES = 7  # further rules share one line
 _LAYERS = 4  # a large function with this many named parts is differentiated part by part
@@ -216,9 +215,20 @@ class Differentiator:
         """One rule that is not linearity, applied to d(term)."""
         if term not in self._opened:
             rewrite = self._from_book("differentiate", term) or self._procedure(term)
-            rewrite = rewrite._replace(after=self._with_names(rewrite.after))
+            rewrite = rewrite._replace(after=self._with_names(self._off_diagonal(rewrite.after, term)))
             self._opened[term] = rewrite
         return self._opened[term]
+
+    def _off_diagonal(self, change: Term, term: Term) -> Term:
+        """The distance of a member from itself is always 0, and so is its differential: divide that by 1."""
+        if len(free_indices(term)) < 2 or bare(term).op not in ("norm", "pow"):
+            return change
+        simplifier, base = self.record.simplifier, bare(term) if bare(term).op == "norm" else bare(term).arg
+        guarded = apart_from_itself(simplifier.normal, base)
+        divisors = [p for p in subterms(change) if p.op == "pow" and p.arg is base and is_negated(p.args[1])]
+        return substitute(
+            change, {p: build.power(guarded, p.args[1]) for p in divisors if guarded is not base}
+        )
 
     def _with_names(self, term: Term) -> Term:
         """With the user's names again, wherever a rule has written out what they stand for."""
@@ -275,27 +285,17 @@ class Differentiator:
             parts.append(build.hadamard(build.apply("log", base), term, self.spread(exponent)))
         return build.add(*parts)
 
-    def _is_natural(self, exponent: Term) -> bool:
-        """Whether an integer is never negative, given that each dimension is at least 1."""
-        normal = self.record.simplifier.normal
-        shifted = (
-            substitute(exponent, {n: build.add(ONE, build.index(n.name, n)) for n in symbols(exponent)})
-            if exponent.free
-            else exponent
-        )
-        return is_nonnegative(expand(normal, normal(shifted)))
-
     def _matrix_power(self, term: Term) -> Term:
-        base, count = term.args
+        base, count = term.args[0], self.record.simplifier.normal(term.args[1])
         if free_indices(count):
             raise MatcalcError(
-                f"cannot differentiate {brief(term)}, whose power holds an index. This arises in the second "
-                f"derivative of a matrix power that is symbolic or above {_WRITTEN_OUT}"
+                f"cannot differentiate {brief(term)}, whose power holds an index. That also arises in the "
+                f"second derivative of a matrix power that is symbolic or above {_WRITTEN_OUT}"
             )
-        if not self._is_natural(count):
-            base, count = build.inv(base), self.record.simplifier.tidy(build.neg(count))
-            if not self._is_natural(count):
-                raise MatcalcError(f"cannot differentiate {brief(term)}: the sign of its power is not known")
+        if count.op == "add":  # so that each sum below runs over a whole dimension
+            return self._product(build.mul(*(build.mpow(base, part) for part in count.args)))
+        if is_negated(count):
+            base, count = build.inv(base), build.neg(count)
         change = self.spread(base)
 
         def summand(j: Term) -> Term:

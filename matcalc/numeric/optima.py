@@ -13,7 +13,8 @@ from matcalc.terms.walk import free_indices, subterms, symbols
 
 Values = Callable[[Point], Mapping[str, Array]]
 _TRIES = 240
-_UNSCALED = 12
+_SPREADS = (0,) + (1.5,) * 12 + (5,) * 7  # of the log of each scale, as the tries go on
+_LARGEST = 64  # a literal size above this is too costly to draw data for
 _WITNESSES = 3
 _SINGULAR = 1e-9
 
@@ -76,6 +77,12 @@ def holds(need: Assumption, point: Point) -> bool:
         return False
 
 
+def literal_sizes(working: Working) -> list[int]:
+    found = symbols(working.problem.term, *working.constraints)
+    sizes = [size for symbol in found for size in symbol.shape + symbol.data.family]
+    return [int(size.data) for size in sizes if size.op == "number" and size.data > 1]
+
+
 def _candidates(working: Working) -> Iterator[Point]:
     """Random data at mixed sizes and scales, with more samples than dimensions in every other try."""
     terms = [working.problem.term, *working.constraints, *working.wrt.values()]
@@ -83,11 +90,12 @@ def _candidates(working: Working) -> Iterator[Point]:
     dimensions = [symbol for symbol in found if symbol.data.kind == "dimension"]
     data = [symbol for symbol in found if symbol.data.kind not in ("dimension", "orthogonal")]
     rng = np.random.default_rng(0)
+    above = max(literal_sizes(working), default=0)
     for count in range(_TRIES):
         ranges = {n: (2, 8) if count % 2 else (2, 5) if n in own else (7, 10) for n in dimensions}
-        sizes = {n: int(rng.integers(*bounds)) for n, bounds in ranges.items()}
+        sizes = {n: int(rng.integers(*bounds)) + above * int(rng.integers(2)) for n, bounds in ranges.items()}
         point = random_point(terms, rng, sizes, tame=count % 3 == 2)
-        scales = np.exp(rng.normal(size=len(data)) * (0 if count < _UNSCALED else 1.5))
+        scales = np.exp(rng.normal(size=len(data)) * _SPREADS[count * len(_SPREADS) // _TRIES])
         yield point.with_values({s: scale * point.values[s] for s, scale in zip(data, scales, strict=True)})
 
 
@@ -117,7 +125,12 @@ def unmet(working: Working) -> Assumption | None:
 
 
 def is_stationary(working: Working, gradients: Sequence[Term]) -> bool:
-    """Whether some data meet the assumptions, and the gradients vanish at the optimum for those data."""
+    """Whether some data meet the assumptions, and the gradients vanish at the optimum for those data.
+
+    This guards a result that is already derived, so it is skipped where the data would be too large.
+    """
+    if max(literal_sizes(working), default=0) > _LARGEST:
+        return True
     found = [best for _, best in islice(witnesses(working), _WITNESSES)]
     with np.errstate(all="ignore"):
         return bool(found) and all(_vanishes(gradient, best) for best in found for gradient in gradients)

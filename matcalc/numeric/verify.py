@@ -6,18 +6,28 @@ from itertools import islice
 
 import numpy as np
 
-from matcalc.errors import MatcalcError
+from matcalc.errors import LimitError, MatcalcError
 from matcalc.numeric.evaluate import Array, Point
-from matcalc.numeric.optima import Values, at_optimum, each_index, holds, own_indices, stacked, witnesses
+from matcalc.numeric.optima import (
+    Values,
+    at_optimum,
+    each_index,
+    holds,
+    literal_sizes,
+    own_indices,
+    stacked,
+    witnesses,
+)
 from matcalc.numeric.probe import Probe, symbol_of
 from matcalc.numeric.sample import direction, is_regular, random_point, regular_points
 from matcalc.steps import Line, Section, Working
 from matcalc.terms.core import Term
 from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.text import brief
-from matcalc.terms.walk import free_indices, subterms, symbols
+from matcalc.terms.walk import free_indices, is_negated, subterms, symbols
 
 TOLERANCE = 1e-5
+_LARGEST = 300
 _POINTS = 2
 _FINENESS = (1, 1 / 8, 1 / 64, 1 / 512, 8)  # steep functions need short steps, and large ones long steps
 _GOOD = 1e-7
@@ -34,7 +44,9 @@ def _is_near_kink(term: Term, point: Point) -> bool:
 def _is_sound(point: Point, terms: Sequence[Term]) -> bool:
     """Far enough from singularities and kinks for finite differences."""
     parts = [part for part in subterms(*terms) if part.free <= point.values.keys()]
-    sensitive = [part for part in parts if part.op in ("inv", "pinv", "mpow", "pow")]
+    sensitive = [
+        p for p in parts if p.op in ("inv", "pinv") or (p.op in ("mpow", "pow") and is_negated(p.args[1]))
+    ]
     if not (is_regular(point, terms) and is_regular(point, sensitive, 1e3)):
         return False
     return not any(_is_near_kink(part, point) for part in parts)
@@ -55,6 +67,10 @@ def _of_full_rank(working: Working, terms: Sequence[Term]) -> Iterator[Point]:
 def points(working: Working) -> list[Point]:
     """A few points at which the problem and its results are defined, with a value for every declared name."""
     function, rng = working.problem.term, np.random.default_rng(0)
+    if max(literal_sizes(working), default=0) > _LARGEST:
+        raise LimitError(
+            f"a size is past the limit of {_LARGEST} for a numeric check: give it a name, such as n"
+        )
     terms = [function, *working.wrt.values(), *(r for r in working.results.values() if not r.has("d"))]
     if working.direction and not (working.direction.op == "symbol" and working.direction.data.family):
         terms.append(working.direction)

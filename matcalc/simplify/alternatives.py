@@ -10,7 +10,7 @@ from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, TWO, Term, number
 from matcalc.terms.replace import substitute
 from matcalc.terms.text import constant_entry
-from matcalc.terms.walk import base_and_exponent, chain, is_negated, subterms
+from matcalc.terms.walk import base_and_exponent, chain, is_negated, names, subterms
 
 Changes = dict[Term, Term]
 _DENOMINATORS = 2  # of one sum, that are tried
@@ -21,8 +21,15 @@ def _is(name: str, term: Term) -> bool:
 
 
 def _split_exponentials(parts: list[Term]) -> Changes:
-    sums = [part for part in parts if _is("exp", part) and part.arg.op == "add"]
-    return {part: build.hadamard(*(build.apply("exp", arg) for arg in part.arg.args)) for part in sums}
+    changes = {}
+    for part in parts:
+        if _is("exp", part):
+            *outside, last = part.arg.args if part.arg.op == "mul" else (part.arg,)
+            if last.op == "add":
+                changes[part] = build.hadamard(
+                    *(build.apply("exp", build.mul(*outside, a)) for a in last.args)
+                )
+    return changes
 
 
 def split_exponentials(term: Term) -> Term:
@@ -76,7 +83,20 @@ def _inner_fractions(parts: list[Term]) -> Changes:
     return {part: substitute(part, {part.arg: new}) for part, new in changes.items()}
 
 
+def _one_index(parts: list[Term]) -> Changes:
+    """Sums over the same range can be collected or joined once they have the same index."""
+    first: dict[Term, Term] = {}
+    changes = {}
+    for part in (part for part in parts if part.op == "sum"):
+        body, own = part.args
+        index = first.setdefault(own.arg, own)
+        if index.name not in names(part):
+            changes[part] = build.summation(substitute(body, {own: index}), index)
+    return changes
+
+
 _SUBSTITUTIONS = (
+    ("sum-is-linear", _one_index),
     ("exp-of-sum", _split_exponentials),
     ("recognise-softmax", _softmax),
     ("sigmoid-odds", _odds),
@@ -104,7 +124,7 @@ def _joined_logs(term: Term) -> Term | None:
 
 def alternatives(algebra: Algebra, term: Term) -> Iterator[tuple[str, Term]]:
     """Normal forms, each with the rule that leads to it."""
-    if not (term.has("apply") or term.has("pow")):
+    if not (term.has("apply") or term.has("pow") or term.has("sum")):
         return
     parts = list(subterms(term))
     for name, changes_for in _SUBSTITUTIONS:

@@ -5,12 +5,12 @@ from itertools import product
 from math import prod
 
 from matcalc.simplify.algebra import Algebra
-from matcalc.simplify.normal import LINEAR
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.replace import rebuild
 from matcalc.terms.walk import summands
 
+LINEAR = ("tr", "total", "diag", "diagonal", "vec", "tril", "triu", "entry")
 MULTILINEAR = ("mul", "matmul", "hadamard", "kron")
 _PASSES = 4
 

@@ -1,17 +1,30 @@
 """The normal form of sums over an index, and of entries."""
 
+from itertools import combinations
+
 from matcalc.simplify.algebra import Algebra, awkwardness, order
+from matcalc.simplify.expand import expand
 from matcalc.simplify.products import times
 from matcalc.terms import build
 from matcalc.terms.core import ONE, ZERO, Term
 from matcalc.terms.properties import is_symmetric
 from matcalc.terms.replace import rebuild, substitute
-from matcalc.terms.walk import chain, subterms
+from matcalc.terms.walk import chain, free_indices, is_zero, subterms
 
 
 def delta(first: Term, second: Term, extent: Term) -> Term:
     """1 where two subscripts agree, else 0."""
     return ONE if first is second else build.entry(build.eye(extent), first, second)
+
+
+def apart_from_itself(algebra: Algebra, term: Term) -> Term:
+    """The term, plus 1 wherever it is zero because it compares a member or an entry with itself."""
+    for first, second in combinations(free_indices(term), 2):
+        if first.arg is second.arg and is_zero(algebra(substitute(term, {second: first}))):
+            return build.add(term, delta(first, second, first.arg))
+    if term.is_square and term.has("ones") and is_zero(expand(algebra, algebra(build.diagonal(term)))):
+        return build.add(term, build.eye(term.rows))
+    return term
 
 
 def _partner(factor: Term, index: Term) -> Term | None:
@@ -56,8 +69,15 @@ def _pulled_out(body: Term, index: Term) -> Term | None:
 
 
 def _gathered(body: Term, index: Term) -> Term | None:
-    """The sum of v[i]*unit(i), which is v."""
+    """The sum of v[i]*unit(i), which is v; with unit(i)' after it, diag(v)."""
     scalars, matrix = build.split(body)
+    unit = build.unit(index, index.arg)
+    if (
+        matrix is not None
+        and matrix.args == (unit, build.transpose(unit))
+        and (column := _gathered(build.mul(*scalars, unit), index))
+    ):
+        return build.diag(column)
     if matrix is None or matrix.op != "unit" or matrix.arg is not index:
         return None
     if not all(s.op == "entry" and s.args[1:] == (index,) and index not in s.arg.free for s in scalars):

@@ -4,9 +4,10 @@ Sums are not multiplied out, and only small named parts are written out, so it s
 """
 
 from matcalc.book.rules import Book
-from matcalc.errors import MatcalcError
+from matcalc.errors import UndefinedError
 from matcalc.simplify import chains, indices
 from matcalc.simplify.algebra import Algebra, awkwardness, primitive, scaled
+from matcalc.simplify.expand import LINEAR
 from matcalc.simplify.products import entrywise, times
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, TWO, Term
@@ -17,7 +18,6 @@ from matcalc.terms.text import brief, constant_entry
 from matcalc.terms.walk import chain, is_negated, is_zero
 
 OPAQUE = 120  # a named part with more nodes than this is not looked into
-LINEAR = ("tr", "total", "diag", "diagonal", "vec", "tril", "triu", "entry")
 
 
 class Normaliser(Algebra):
@@ -60,7 +60,7 @@ class Normaliser(Algebra):
                 return self(self.cite("pseudoinverse-definition", term, written))
         args = [self(arg) for arg in term.args]
         if is_zero(args[0]) and (term.op == "inv" or (term.op in ("pow", "mpow") and is_negated(args[1]))):
-            raise MatcalcError(f"the formula divides by {brief(term.arg)}, which is always zero")
+            raise UndefinedError(f"the formula divides by {brief(term.arg)}, which is always zero")
         return self._operator(term, args)
 
     def _operator(self, term: Term, args: list[Term]) -> Term:

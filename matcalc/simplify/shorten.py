@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from matcalc.book.rules import Book
 from matcalc.simplify.algebra import Rewrite, coefficient_and_rest, primitive
 from matcalc.simplify.alternatives import alternatives, beside, over_one_denominator
-from matcalc.simplify.expand import MULTILINEAR, expand
+from matcalc.simplify.expand import LINEAR, MULTILINEAR, expand
 from matcalc.simplify.factor import Factoriser
-from matcalc.simplify.normal import LINEAR, Normaliser
+from matcalc.simplify.normal import Normaliser
 from matcalc.simplify.present import CLOSED, Presenter, complemented
 from matcalc.simplify.rewriting import own_rewrites
 from matcalc.terms import build

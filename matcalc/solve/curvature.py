@@ -84,7 +84,7 @@ def _reparametrised(steps: Steps, gradient: Term, form: Term, wanted: int) -> Cu
     return None
 
 
-def _everywhere(steps: Steps, forms: list[Term], gradient: Term, wanted: int) -> Curvature | None:
+def _everywhere(steps: Steps, forms: list[Term], gradient: Term, wanted: int, bold: bool) -> Curvature | None:
     shop, (variable,) = steps.shop, steps.variables
     for form in forms:
         if (signed := form_sign(shop, form))[0]:
@@ -92,15 +92,20 @@ def _everywhere(steps: Steps, forms: list[Term], gradient: Term, wanted: int) ->
     if found := _reparametrised(steps, gradient, forms[0], wanted):
         return found
     moving = frozenset((variable.symbol, steps.symbols[variable.symbol]))
-    for form in forms if variable.symbol in forms[0].free else ():
+    for form in forms if bold and variable.symbol in forms[0].free else ():
         wide = shop.opened(form, variable.symbol)
         if (needs := weights_needed(shop, wide, moving, wanted)) is not None:
             return Curvature(wanted, shop.simplifier.shortest(wide), needs=needs)
     return None
 
 
-def curvature(steps: Steps, function: Term, gradient: Term, value: Term, wanted: int) -> Curvature:
-    """Of a function with this gradient, which vanishes where the unknown has this value."""
+def curvature(
+    steps: Steps, function: Term, gradient: Term, value: Term, wanted: int, bold: bool
+) -> Curvature:
+    """Of a function with this gradient, which vanishes where the unknown has this value.
+
+    If `bold`, the weights in a sum of squares may be assumed to have the wanted sign.
+    """
     shop, (variable,) = steps.shop, steps.variables
     function, gradient = variable.enter(function), shop.normal(variable.enter(gradient))
     form = shop.normal(build.inner(steps.of(variable.term), steps.change(gradient)))
@@ -110,7 +115,7 @@ def curvature(steps: Steps, function: Term, gradient: Term, value: Term, wanted:
     forms = [form]
     if variable.term.op != "member" and variable.symbol in form.free:
         forms.append(shop.normal(steps.change(steps.change(function))))
-    if convex and (found := _everywhere(steps, forms, gradient, wanted)):
+    if convex and (found := _everywhere(steps, forms, gradient, wanted, bold)):
         return found
     operator = derivative_map(shop, gradient, variable)
     sides = (put(variable.leave(side, keep_name=False), variable.original, value) for side in operator[1:])

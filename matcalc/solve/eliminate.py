@@ -1,12 +1,14 @@
 """Solving coupled conditions one unknown at a time, in a good order."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from matcalc.calculus.variables import Variable
+from matcalc.errors import UndefinedError
 from matcalc.solve.isolate import Isolator, Move, Root, stripped
 from matcalc.solve.workshop import Workshop, holds_any, put
-from matcalc.steps import Phrase
+from matcalc.steps import Assumption, Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.naming import length
@@ -23,6 +25,7 @@ class Stage(NamedTuple):
     value: Term
     moves: tuple[Move, ...]
     settled: bool  # the value holds no unknown that is solved later
+    needs: tuple[Assumption, ...]
 
 
 class Condition(NamedTuple):
@@ -97,8 +100,10 @@ class Eliminator:
             self.rootless = unknown
         later = [other for other in unknowns if other is not unknown]
         return [
-            Stage(unknown, source, condition.term, value, (opening, *moves), not holds_any(value, later))
-            for value, moves in roots or ()
+            Stage(
+                unknown, source, condition.term, value, (opening, *moves), not holds_any(value, later), needs
+            )
+            for value, moves, needs in roots or ()
         ]
 
     def _after(self, stage: Stage, condition: Condition) -> Condition:
@@ -120,11 +125,10 @@ class Eliminator:
         for stages in self._options(conditions, unknowns):
             found: list[Plan] = []
             for stage in stages:
-                left = {s: self._after(stage, c) for s, c in conditions.items() if s is not stage.source}
-                found += [
-                    (stage, *rest)
-                    for rest in self.plans(left, [u for u in unknowns if u is not stage.unknown])
-                ]
+                with suppress(UndefinedError):  # at this root, another condition divides by zero
+                    left = {s: self._after(stage, c) for s, c in conditions.items() if s is not stage.source}
+                    later = [unknown for unknown in unknowns if unknown is not stage.unknown]
+                    found += [(stage, *rest) for rest in self.plans(left, later)]
             self._dead_ends += not found
             if found or self._dead_ends > _DEAD_ENDS:
                 return found

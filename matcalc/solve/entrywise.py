@@ -1,10 +1,12 @@
 """Scalar and entry-wise equations, solved by SymPy on placeholders that it cannot look into."""
 
 from fractions import Fraction
+from math import lcm
 
 import sympy
 
 from matcalc.simplify.algebra import coefficient_and_rest
+from matcalc.steps import Assumption
 from matcalc.terms import build
 from matcalc.terms.core import ONE, PI, Term, number
 from matcalc.terms.functions import FUNCTIONS
@@ -14,7 +16,7 @@ from matcalc.terms.walk import factors
 _MOST_OPERATIONS = 80
 _HIGHEST_DEGREE = 12
 _FROM_SYMPY = {function.sympy: name for name, function in FUNCTIONS.items() if function.sympy}
-_SOLVABLE = ("exp", "log", "sinh", "cosh", "tanh", "arctan", "arcsin", "arccos")
+_SOLVABLE = ("exp", "log", "sinh", "cosh", "tanh")  # their inverses are defined on just their ranges
 
 
 class _OutOfReachError(Exception):
@@ -78,47 +80,69 @@ class _Placeholders:
         raise _OutOfReachError
 
 
-def _roots(expression: sympy.Expr, x: sympy.Symbol) -> list[sympy.Expr]:
-    """Only equations that SymPy finishes quickly are given to it."""
-    powers = [p.exp for p in expression.atoms(sympy.Pow) if p.base.has(x) and p.exp.is_Rational]
-    if sympy.count_ops(expression) > _MOST_OPERATIONS or any(
-        max(abs(k.p), k.q) > _HIGHEST_DEGREE for k in powers
-    ):
+def _is_quick(factor: sympy.Expr, x: sympy.Symbol) -> bool:
+    """Whether it has two terms, is a quadratic in one function of x, or is a plain sum of logs."""
+    kernels = [kernel for kernel in sympy.Poly(factor).gens if kernel.has(x)]
+    polynomial = sympy.Poly(factor, *kernels).terms_gcd()[1]
+    if all(isinstance(kernel, sympy.log) for kernel in kernels) and polynomial.total_degree() == 1:
+        return all(
+            weight / polynomial.LC() in (1, -1) for powers, weight in polynomial.terms() if any(powers)
+        )
+    return bool(polynomial.length() <= 2 or (len(kernels) == 1 and polynomial.total_degree() <= 2))
+
+
+def _exponents(expression: sympy.Expr, x: sympy.Symbol) -> list[sympy.Rational]:
+    return [p.exp for p in expression.atoms(sympy.Pow) if p.base.has(x) and p.exp.is_Rational]
+
+
+def _solved(expression: sympy.Expr, x: sympy.Symbol) -> list[sympy.Expr]:
+    """SymPy gets only what it finishes quickly, and no radicals, from which it makes false roots."""
+    too_high = any(k.q > 1 or abs(k.p) > _HIGHEST_DEGREE for k in _exponents(expression, x))
+    if too_high or sympy.count_ops(expression) > _MOST_OPERATIONS:
         raise _OutOfReachError
     top = sympy.together(expression).as_numer_denom()[0]
     if not top.has(x):
         return []
-    found = []
-    for factor, _ in sympy.factor_list(top)[1] if top.is_polynomial(x) else [(top, 1)]:
-        if not factor.has(x):
-            continue
-        kernels = [kernel for kernel in sympy.Poly(factor).gens if kernel.has(x)]
-        polynomial = sympy.Poly(factor, *kernels).terms_gcd()[1]
-        logs = all(isinstance(kernel, sympy.log) for kernel in kernels) and polynomial.total_degree() == 1
-        if logs and any(
-            not (c / polynomial.LC()).is_Rational or abs(c / polynomial.LC()) != 1
-            for m, c in polynomial.terms()
-            if any(m)
-        ):
-            raise _OutOfReachError
-        if not (logs or polynomial.length() <= 2 or (len(kernels) == 1 and polynomial.total_degree() <= 2)):
-            raise _OutOfReachError
-        found += sympy.solve(factor, x, simplify=False)
-    return [root for root in found if not root.has(sympy.I)]
+    parts = [part for part, _ in sympy.factor_list(top)[1] if part.has(x)] if top.is_polynomial(x) else [top]
+    if not all(_is_quick(part, x) for part in parts):
+        raise _OutOfReachError
+    found = [root for part in parts for root in sympy.solve(part, x, simplify=False)]
+    return [root.rewrite(sympy.log) if root.has(sympy.atanh, sympy.asinh) else root for root in found]
 
 
-def roots(equation: Term, unknown: Term, positive: bool) -> list[Term] | None:
-    """The real roots of equation == 0 that the declaration may allow; None where they have no closed form."""
+def _is_real(root: sympy.Expr) -> bool:
+    return not root.has(sympy.I) and not any(
+        p.base.is_negative and not p.exp.is_integer for p in root.atoms(sympy.Pow)
+    )
+
+
+def _real_roots(expression: sympy.Expr, x: sympy.Symbol) -> list[sympy.Expr]:
+    """SymPy writes the real cube root of a negative number as a complex one, so -x is tried too."""
+    found = [root for root in _solved(expression, x) if _is_real(root)]
+    if found or x.is_positive:
+        return found
+    return [-root for root in _solved(expression.subs(x, -x), x) if _is_real(root)]
+
+
+def roots(equation: Term, unknown: Term, positive: bool) -> list[tuple[Term, list[Assumption]]] | None:
+    """The real roots of equation == 0 that the declaration may allow, each with what it needs.
+
+    None where they have no closed form. An equation in a root u of the unknown is solved for u > 0.
+    """
     placeholders = _Placeholders(unknown, positive)
     try:
-        found = _roots(placeholders.outward(equation), placeholders.x)
+        expression, x = placeholders.outward(equation), placeholders.x
+        degree = lcm(*(k.q for k in _exponents(expression, x)))
+        sign = 1
+        if degree > 1:
+            x = sympy.Symbol("u", positive=True)
+            sign = 1 if positive or _is_real(expression.subs(placeholders.x, x**degree)) else -1
+            expression = expression.subs(placeholders.x, sign * x**degree)
         zero = build.zeros(*unknown.shape)
-        return [
-            build.add(
-                zero,
-                placeholders.inward(root.rewrite(sympy.log) if root.has(sympy.atanh, sympy.asinh) else root),
-            )
-            for root in found
-        ]
+        found = [build.add(zero, placeholders.inward(root)) for root in _real_roots(expression, x)]
     except (_OutOfReachError, NotImplementedError, sympy.PolynomialError):
         return None
+    return [
+        (build.scale(sign, build.power(u, number(degree))), [Assumption(u, "positive")] * (degree > 1))
+        for u in found
+    ]

@@ -15,7 +15,7 @@ from matcalc.terms.core import TWO, Term
 from matcalc.terms.problem import Problem
 from matcalc.terms.properties import is_nonnegative, is_nonzero, is_positive
 from matcalc.terms.text import brief
-from matcalc.terms.walk import bare, free_indices, fresh, names
+from matcalc.terms.walk import bare, base_and_exponent, free_indices, fresh, names
 
 KIND = {1: "minimum", -1: "maximum"}
 _INCREASING = ("exp", "sigmoid", "softplus", "tanh", "sinh", "arctan", "erf")
@@ -45,6 +45,12 @@ class Goal:
         return prepare(function, Record(shop.simplifier, variables), set(shop.taken), "gradient")
 
 
+def _is_product(term: Term) -> bool:
+    """Whether its log is simpler than itself, as for a density or a product of powers."""
+    powers = term.op == "mul" and all(base_and_exponent(arg)[0].size == 1 for arg in term.args)
+    return powers or term.has("apply")
+
+
 def _inside(term: Term, unknowns: Sequence[Variable]) -> tuple[Term, int] | None:
     """A simpler function that the term rises (1) or falls (-1) with."""
     term = bare(term)
@@ -53,7 +59,7 @@ def _inside(term: Term, unknowns: Sequence[Variable]) -> tuple[Term, int] | None
     if term.op == "norm" or (term.op == "apply" and term.data == "abs"):
         return build.square(term if term.op == "norm" else term.arg), 1
     if term.op == "apply" and (term.data in _INCREASING or (term.data == "log" and is_nonnegative(term.arg))):
-        return (term.arg, 1) if term.data != "log" or not term.arg.has("apply") else None
+        return (term.arg, 1) if term.data != "log" or not _is_product(bare(term.arg)) else None
     if term.op == "pow" and moving == [term.arg] and is_nonnegative(term.arg):
         base, exponent = term.args
         is_squared_norm = base.op == "norm" and exponent is TWO
@@ -62,7 +68,7 @@ def _inside(term: Term, unknowns: Sequence[Variable]) -> tuple[Term, int] | None
             if is_nonzero(exponent) and sign(exponent) and not is_squared_norm
             else None
         )
-    if term.op == "mul" and len(moving) > 1 and is_positive(term) and term.has("apply"):
+    if len(moving) > 1 and is_positive(term) and term.op == "mul" and _is_product(term):
         return build.apply("log", term), 1
     if term.op in ("add", "mul") and len(moving) == 1 and (inner := _inside(moving[0], unknowns)):
         if term.op == "add":

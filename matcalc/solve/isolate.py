@@ -8,7 +8,7 @@ from matcalc.simplify.algebra import primitive
 from matcalc.simplify.alternatives import split_exponentials
 from matcalc.solve.linear import LinearMap, derivative_map
 from matcalc.solve.workshop import Workshop
-from matcalc.steps import Phrase
+from matcalc.steps import Assumption, Phrase
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Term
 from matcalc.terms.naming import length
@@ -29,6 +29,7 @@ class Move(NamedTuple):
 class Root(NamedTuple):
     value: Term
     moves: tuple[Move, ...]
+    needs: tuple[Assumption, ...] = ()  # for it to be a root, beyond that its formula is defined
 
 
 def stripped(shop: Workshop, equation: Term) -> tuple[Term, list[Term]]:
@@ -59,7 +60,7 @@ class Isolator:
             roots = self._through(
                 self.shop.opened(build.diagonal(equation), variable.symbol), variable, build.diagonal(unknown)
             )
-            return roots and [Root(build.diag(root.value), root.moves) for root in roots]
+            return roots and [root._replace(value=build.diag(root.value)) for root in roots]
         if root := self._linear(equation, variable):
             return [root]
         roots = self._entrywise(equation, variable)
@@ -106,10 +107,12 @@ class Isolator:
         if found is None:
             return None
         reason: Phrase = ("solve for ", unknown) if unknown.is_scalar else ()
-        values = dict.fromkeys(self.show(value) for value in found)
+        values = {
+            self.show(x): tuple(n._replace(term=self.show(n.term)) for n in needs) for x, needs in found
+        }
         return [
-            Root(value, (Move(build.equation(unknown, value), "solve-entrywise", reason),))
-            for value in values
+            Root(value, (Move(build.equation(unknown, value), "solve-entrywise", reason),), needs)
+            for value, needs in values.items()
         ]
 
     def _through(self, equation: Term, variable: Variable, kernel: Term) -> list[Root] | None:
@@ -129,7 +132,7 @@ class Isolator:
             reason = tuple(p if isinstance(p, str) else substitute(p, back) for p in move.reason)
             return Move(substitute(move.equation, back), move.rule, reason)
 
-        return roots and [Root(root.value, tuple(map(restored, root.moves))) for root in roots]
+        return roots and [root._replace(moves=tuple(map(restored, root.moves))) for root in roots]
 
     def _by_kernel(self, equation: Term, variable: Variable) -> list[Root] | None:
         """Solve for a part such as inv(X) or A*x first, and then for the unknown in it."""
@@ -137,15 +140,15 @@ class Isolator:
             outer = self._through(equation, variable, kernel)
             if not outer or len(outer) > 1:
                 continue
-            value, moves = outer[0]
+            value, moves, needs = outer[0]
             if kernel.op == "inv":
                 kernel, value = kernel.arg, self.show(build.inv(value))
                 moves += (Move(build.equation(self.show.present(kernel), value), "solve-inverse"),)
             if kernel is variable.term:
-                return [Root(value, moves)]
+                return [Root(value, moves, needs)]
             rest = self.shop.normal(build.sub(kernel, value))
             if primitive(rest)[1] is not primitive(equation)[1] and (inner := self(rest, variable)):
-                return [Root(root.value, moves + root.moves) for root in inner]
+                return [Root(root.value, moves + root.moves, needs + root.needs) for root in inner]
         return None
 
 

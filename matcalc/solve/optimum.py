@@ -9,7 +9,7 @@ from matcalc.calculus.derivatives import Deriver
 from matcalc.calculus.finish import finished
 from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable, through_inverse
-from matcalc.errors import MatcalcError, NoOptimumError
+from matcalc.errors import MatcalcError, NoOptimumError, UndefinedError
 from matcalc.numeric.optima import is_stationary, unmet
 from matcalc.simplify.shorten import Simplifier
 from matcalc.solve import refusals
@@ -95,8 +95,8 @@ class _Solver:
             return []
         rule = self.book.cite("lagrange" if goal.constraints else "monotone")
         trend = "rises" if goal.sign == goal.asked_sign else "falls"
-        reason = rule.reason if goal.constraints else f"{goal.problem.name} {trend} as {goal.name} rises"
-        return [Line(rule.name, "function", goal.lagrangian, (reason,))]
+        reason = (build.symbol(goal.problem.name), f" {trend} as ", build.symbol(goal.name), " rises")
+        return [Line(rule.name, "function", goal.lagrangian, rule.phrase if goal.constraints else reason)]
 
     def _sections(self, plan: Plan, values: Values, results: Values) -> list[Section]:
         sections: list[Section] = []
@@ -130,7 +130,7 @@ class _Solver:
 
     def _needs(self, plan: Plan, values: Values, proof: Proof) -> tuple[Assumption, ...]:
         needs = [need for variable, value in values.items() for need in allowed(variable, value)]
-        needs += domain(*(stage.value for stage in plan))
+        needs += [need for stage in plan for need in (*stage.needs, *domain(stage.value))]
         needs = [need._replace(term=self._without_multipliers(need.term, values)) for need in needs]
         curved = [
             need._replace(term=self._without_multipliers(need.term, values)) for need in proof.assumptions
@@ -143,9 +143,9 @@ class _Solver:
             for n in minimal(self.simplifier, needs)
         )
 
-    def _working(self, plan: Plan) -> Working:
+    def _working(self, plan: Plan, bold: bool) -> Working:
         goal = self.goal
-        proof = Prover(self.shop, goal, self.inverses)(plan)
+        proof = Prover(self.shop, goal, self.inverses, bold)(plan)
         values = self._values(plan)
         unknowns = [variable for variable in values if variable in goal.unknowns]
         results = {u: finished([], [values[u]], goal.problem, self.shop.taken)[1][0] for u in unknowns}
@@ -172,10 +172,14 @@ class _Solver:
             raise refusals.unsolved(self.goal, eliminator)
         found, refused = [], []
         for plan in plans:
-            try:
-                found.append(self._working(plan))
-            except NoOptimumError as refusal:
-                refused.append(refusal)
+            for bold in (True, False):
+                try:
+                    found.append(self._working(plan, bold))
+                    break
+                except NoOptimumError as refusal:
+                    refused.append(refusal)
+                except UndefinedError:
+                    refused.append(refusals.unproved(self.goal, plan))
         if len(found) != 1:
             raise refusals.several(self.goal, found) if found else refused[0]
         return found[0]

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from matcalc.calculus.assumptions import domain, minimal
 from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable
+from matcalc.simplify.algebra import primitive
 from matcalc.solve import refusals
 from matcalc.solve.curvature import Curvature, Steps, curvature
 from matcalc.solve.eliminate import Plan, Stage
@@ -21,7 +22,8 @@ from matcalc.solve.workshop import Workshop, holds_any, put
 from matcalc.steps import Assumption, Phrase, Section
 from matcalc.terms import build
 from matcalc.terms.core import Term
-from matcalc.terms.walk import is_zero
+from matcalc.terms.replace import substitute
+from matcalc.terms.walk import is_zero, subterms
 
 _SHAPE = {1: "convex", -1: "concave"}
 _SQUARES = {1: "a sum of squares", -1: "minus a sum of squares"}
@@ -46,7 +48,8 @@ def allowed(unknown: Variable, value: Term) -> list[Assumption]:
 
 
 class Prover:
-    def __init__(self, shop: Workshop, goal: Goal, inverses: Mapping[Variable, Variable]) -> None:
+    def __init__(self, shop: Workshop, goal: Goal, inverses: Mapping[Variable, Variable], bold: bool) -> None:
+        self.bold = bold  # whether signs of the data may be assumed for the sake of a global argument
         self.shop, self.goal = shop, goal
         self.inverses = inverses  # the unknowns that are worked with through their inverse
 
@@ -81,16 +84,19 @@ class Prover:
         if sign != goal.sign:
             raise refusals.wrong_kind(goal)
         where = " where the constraints hold" if goal.constraints else ""
-        shape = f"{goal.function_name} is {_SHAPE[sign]}{where}"
-        conclusion = f"So {shape}, and its stationary point is a global {KIND[sign]}."
-        return Proof([self._section(goal.function, steps, form, (reason,), (conclusion,))])
+        claim = f" is {_SHAPE[sign]}{where}, and its stationary point is a global {KIND[sign]}."
+        conclusion = ("So ", build.symbol(goal.function_name), claim)
+        return Proof([self._section(goal.function, steps, form, (reason,), conclusion)])
 
     def _along_constraints(self, form: Term, steps: Steps) -> Term | None:
-        """The form for the steps that keep the constraints, if each constraint fixes one of the steps."""
+        """The form for the steps that keep the constraints, if each makes a part of it zero or fixes one step."""
         shop = self.shop
         tangents = [shop.normal(steps.change(build.sub(*c.args))) for c in self.goal.constraints]
         while tangents:
-            tangent = tangents.pop()
+            tangent = primitive(tangents.pop())[1]
+            if tangent in subterms(form):
+                form = shop.normal(substitute(form, {tangent: build.zeros(*tangent.shape)}))
+                continue
             for step in (Variable.of(symbol) for symbol in steps.symbols.values() if not symbol.data.family):
                 roots = Isolator(shop)(tangent, step)
                 if roots and not minimal(shop.simplifier, domain(roots[0].value)):
@@ -103,7 +109,7 @@ class Prover:
     def _holds_for_all(self, stage: Stage, found: Curvature, later: Sequence[Variable]) -> bool:
         """Whether the stage gives the best value of its unknown whatever the later unknowns are."""
         simplifier = self.shop.simplifier
-        needs = minimal(simplifier, [*found.needs, *allowed(stage.unknown, stage.value)])
+        needs = minimal(simplifier, [*found.needs, *stage.needs, *allowed(stage.unknown, stage.value)])
         shared = [
             n for n in minimal(simplifier, domain(self.goal.function)) if holds_any(n.term, [stage.unknown])
         ]
@@ -120,8 +126,10 @@ class Prover:
             reason += (" and " if place else ", if ", *need.phrase)
         earlier = [part for stage in before for part in (", ", stage.unknown.term)][1:]
         opening = ("With ", *earlier, " at the optimum, ") if earlier else ("So ",)
-        claim = f"{self.goal.name} is {_SHAPE[sign]}" if found.everywhere else f"this is a local {KIND[sign]}"
-        return self._section(function, steps, found.form, reason, (*opening, f"{claim} in ", within, "."))
+        claim: Phrase = (f"this is a local {KIND[sign]} in ", within, ".")
+        if found.everywhere:
+            claim = (build.symbol(self.goal.name), f" is {_SHAPE[sign]} in ", within, ".")
+        return self._section(function, steps, found.form, reason, (*opening, *claim))
 
     def _staged(self, plan: Plan) -> Proof:
         goal = self.goal
@@ -131,7 +139,7 @@ class Prover:
         proof, function, signs = Proof(), goal.lagrangian, {}
         for place, stage in enumerate(stages):
             steps = Steps(self.shop, [self.inverses.get(stage.unknown, stage.unknown)])
-            found = curvature(steps, function, stage.condition, stage.value, goal.sign)
+            found = curvature(steps, function, stage.condition, stage.value, goal.sign, self.bold)
             signs[stage.unknown.key] = found.sign
             if found.sign == goal.sign:
                 proof.sections.append(self._argument(function, steps, found, stages[:place]))

@@ -7,9 +7,11 @@ from matcalc.solve.eliminate import Eliminator, Plan, Stage
 from matcalc.solve.goal import KIND, Goal
 from matcalc.solve.workshop import holds_any
 from matcalc.steps import Assumption, Working, plain
+from matcalc.terms.replace import unnamed
 from matcalc.terms.text import brief
 from matcalc.terms.walk import is_zero, subterms
 
+_WRITTEN_OUT = 200  # nodes
 _HAND_OVER = (
     "To optimise it numerically, hand the compiled gradient to SciPy: "
     "fun = matcalc.objective({problem}, wrt, bind=data); scipy.optimize.minimize(fun, x0, jac=True)"
@@ -18,11 +20,16 @@ _HAND_OVER = (
 
 def _none(goal: Goal, why: str, single: bool = False) -> NoOptimumError:
     under = " under the constraints" if goal.constraints else ""
-    return NoOptimumError(f"{brief(goal.problem.term)} has no {'single ' * single}{goal.kind}{under}: {why}")
+    return NoOptimumError(
+        f"found no {'single ' * single}{goal.kind} of {brief(goal.problem.term)}{under}: {why}"
+    )
 
 
 def _values(working: Working) -> str:
-    return ", ".join(f"{key} = {brief(value)}" for key, value in working.results.items())
+    values = {
+        key: unnamed(value) if value.size < _WRITTEN_OUT else value for key, value in working.results.items()
+    }
+    return ", ".join(f"{key} = {brief(value)}" for key, value in values.items())
 
 
 def wrong_kind(goal: Goal, signs: Mapping[str, int] | None = None) -> NoOptimumError:
@@ -70,8 +77,14 @@ def impossible(goal: Goal, working: Working, need: Assumption | None) -> NoOptim
 
 
 def several(goal: Goal, found: Sequence[Working]) -> NoOptimumError:
-    options = " and at ".join(map(_values, found))
-    return _none(goal, f"there is one at {options}. Declare an unknown positive to choose", single=True)
+    def option(working: Working) -> str:
+        needs = " and ".join(plain(need.phrase) for need in working.assumptions)
+        return f"at {_values(working)}" + (f" if {needs}" if needs else "")
+
+    options = ", and ".join(map(option, found))
+    return _none(
+        goal, f"there is one {options}. Declare an unknown or the data positive to choose", single=True
+    )
 
 
 def unsolved(goal: Goal, eliminator: Eliminator) -> NoOptimumError:
@@ -91,7 +104,10 @@ def unsolved(goal: Goal, eliminator: Eliminator) -> NoOptimumError:
             return _none(goal, f"it is unbounded {side}, since {slope}" if free else slope)
     shown = " and ".join(f"{brief(short(condition.term))} = 0" for condition in eliminator.stuck.values())
     if eliminator.rootless:
-        return _none(goal, f"no value that {eliminator.rootless.key} may take solves {shown}")
+        return _none(
+            goal,
+            f"no value inside the domain of {eliminator.rootless.key} solves {shown}, and its edge is not searched",
+        )
     advice = _HAND_OVER.format(problem="f" if goal.asked_sign > 0 else "minus_f")
     return NoOptimumError(
         f"no closed form was found for the {goal.kind} of {brief(goal.problem.term)}. "

@@ -9,7 +9,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Literal, NoReturn
 
-from matcalc.errors import LimitError, MatcalcError, ShapeError
+from matcalc.errors import LimitError, MatcalcError, ShapeError, UndefinedError
 from matcalc.limits import MAX_DIGITS, MAX_MATRIX_POWER
 from matcalc.terms.core import (
     HALF,
@@ -291,7 +291,7 @@ def inner(left: Term, right: Term) -> Term:
 
 def _number_power(base: Fraction, exponent: Fraction) -> Term | None:
     if not base and exponent < 0:
-        raise MatcalcError("division by zero")
+        raise UndefinedError("division by zero")
     if base in (0, 1):
         return number(base)
     bits = max(abs(base.numerator), base.denominator).bit_length() - 1
@@ -300,7 +300,7 @@ def _number_power(base: Fraction, exponent: Fraction) -> Term | None:
     if exponent.denominator == 1:
         return number(base**exponent.numerator)
     if base < 0:
-        raise MatcalcError(f"({base})^({exponent}) is not a real number")
+        raise UndefinedError(f"({base})^({exponent}) is not a real number")
     if exponent.denominator > 64:
         return None
     root = Fraction(*(round(part ** (1 / exponent.denominator)) for part in base.as_integer_ratio()))
@@ -405,7 +405,7 @@ def _of_square(op: Op, what: str, of_scalar: Callable[[Term], Term]) -> Callable
         if not term.is_square:
             misfit(f"{what} needs a square matrix", term)
         if term.op == "zeros" and op in ("inv", "logdet", "chol"):
-            raise MatcalcError(f"{what} of a zero matrix does not exist")
+            raise UndefinedError(f"{what} of a zero matrix does not exist")
         if term.op == "zeros" and op in ("tr", "sym", "diagonal"):
             return zeros(*shape_of(term))
         return node(op, (term,), shape_of(term))

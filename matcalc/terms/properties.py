@@ -1,5 +1,7 @@
 """What the declarations prove about a term. False always means "not proved"."""
 
+from fractions import Fraction
+
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Term
 from matcalc.terms.functions import FUNCTIONS
@@ -295,6 +297,29 @@ def is_invertible(term: Term) -> bool:
         case "mul" | "matmul" | "kron" if all(map(is_invertible, term.args)):
             return True
     return is_definite(term) or is_orthogonal(term)
+
+
+def _linear_parts(term: Term, weight: Fraction, found: dict[Term, Fraction]) -> None:
+    coefficient, scalars, _ = factors(term)
+    rest, weight = build.mul(ONE, *scalars), weight * coefficient
+    if rest.op == "add":
+        for part in rest.args:
+            _linear_parts(part, weight, found)
+    elif rest.op == "index" and weight < 0:
+        _linear_parts(build.sub(rest.arg, ONE), weight, found)
+    else:
+        found[rest] = found.get(rest, 0) + weight
+
+
+def is_natural(term: Term) -> bool:
+    """Whether an integer is never negative, given that a dimension is at least 1 and above its indices."""
+    found: dict[Term, Fraction] = {}
+    _linear_parts(term, Fraction(1), found)
+    if not all(
+        part is ONE or not weight or (weight > 0 and is_nonnegative(part)) for part, weight in found.items()
+    ):
+        return False
+    return sum(weight for part, weight in found.items() if build.is_integer(part) and is_positive(part)) >= 0
 
 
 def depends(term: Term, variables: frozenset[Term]) -> bool:

@@ -16,6 +16,7 @@ from tests.derived import printed
         ("t: scalar; sqrt(t^2)", "t", "sign(t)", ["t is nonzero"]),
         ("t: positive; sqrt(t^2)", "t", "1", []),
         ("x: vector(n); sum(log(x))", "x", "1./x", ["every entry of x is positive"]),
+        ("x: vector(n); t: scalar; sum(x[i]*t^i, i)", "t", "sum(t^(i - 1)*i*x[i], i)", ["t is nonzero"]),
         ("S: spd(n); logdet(S)", "S", "inv(S)", []),
         ("A: matrix(n, n); logdet(A)", "A", "inv(A)'", ["det(A) is positive"]),
         ("A: matrix(n, n); det(A)", "A", "det(A)*inv(A)'", ["A is invertible"]),

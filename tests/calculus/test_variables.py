@@ -64,7 +64,20 @@ def test_several_variables_at_once(task, problem, wrt):
 
 def test_symbolic_matrix_power():
     assert_right(mc.gradient("A, B: matrix(n, n); k: dimension; tr(B*A^k) + tr(B*A^-k)", "A"))
-    assert_right(mc.hvp("A: matrix(n, n); tr(A^n)", "A", "V"))
+    for shifted in (
+        mc.hvp("A: matrix(n, n); tr(A^n)", "A", "V"),
+        mc.gradient("A: matrix(n, n); sum(A^(n - 3))", "A"),
+    ):
+        assert_right(shifted)
+        assert "A^" in printed(shifted)
+
+
+@pytest.mark.parametrize("task", ["gradient", "hessian"])
+def test_distances_between_all_pairs_of_members(task):
+    stress = "a[N]: vector(n); D[N, N]: positive; sum(sum((norm(a[i] - a[j]) - D[i, j])^2, i), j)"
+    derivation = getattr(mc, task)(stress, "a[k]")
+    assert_right(derivation)
+    assert mc.verify(derivation).ok
 
 
 def test_backward_pass_of_a_layer():
@@ -102,7 +115,6 @@ def test_hessian_vector_product(problem, wrt):
         ("gradient", "x: vector(n); x'*d(x)", "x", "holds a differential"),
         ("gradient", "S: spd(n); tr(S)", ["S", "inv(S)"], "cannot change independently"),
         ("gradient", "x: vector(n); norm(x - x)", "x", "always zero"),
-        ("gradient", "A: matrix(n, n); sum(A^(n - 3))", "A", "sign of its power"),
         ("hessian", "A: matrix(n, n); sum(A^n)", "A", "power holds an index"),
     ],
 )

@@ -45,6 +45,45 @@ def test_the_normal_mle_goes_as_in_a_lecture(wrt):
             "global",
             ["A is positive definite"],
         ),
+        ("minimize", "x: positive; a: scalar; (sqrt(x) - a)^2", "x", [], "a^2", "global", ["a is positive"]),
+        (
+            "maximize",
+            "x: positive; r: scalar; 2*sqrt(x) - r*x",
+            "x",
+            [],
+            "1/r^2",
+            "global",
+            ["r is positive"],
+        ),
+        ("minimize", "x: scalar; a: positive; x^4/4 + a*x", "x", [], "-a^(1/3)", "global", []),
+        (
+            "minimize",
+            "x: positive; a: scalar; (x - a + 100)^2",
+            "x",
+            [],
+            "a - 100",
+            "global",
+            ["a - 100 is positive"],
+        ),
+        (
+            "minimize",
+            "x, y: vector(n); norm(exp(x) - y)^2",
+            "x",
+            [],
+            "log(y)",
+            "local",
+            ["every entry of y is positive"],
+        ),
+        (
+            "maximize",
+            "c: vector(n); x: positive(n); T: positive; c'*x - T*x'*log(x)",
+            "x",
+            ["sum(x) == 1"],
+            "softmax(c/T)",
+            "global",
+            [],
+        ),
+        ("maximize", "x, y, z: positive; x*y*z", "x,y,z", ["x + y + z == 3"], "1", "global", []),
         ("minimize", "x: scalar; x^3 - 3*x", "x", [], "1", "local", []),
         ("minimize", "x: scalar; 1/x^2 + x", "x", [], "2^(1/3)", "local", []),
         ("minimize", "x, y: scalar; y*x^2 + (y - 1)^2", "x,y", [], "0", "local", []),
@@ -103,6 +142,17 @@ def test_other_kinds_of_equation(task, problem, wrt):
     assert optimum.proved == "global"
 
 
+@pytest.mark.parametrize("shape", ["N, 10", "40, d", "60000, 784"])
+def test_literal_sizes(shape):
+    fit = mc.minimize(f"X: matrix({shape}); norm(y - X*w)^2", "w")
+    assert printed(fit) == {"w": "inv(X'*X)*X'*y"}
+
+
+def test_convex_only_along_the_constraint():
+    optimum = mc.minimize("x: vector(n); x'*x - 2*sum(x)^2", "x", ["sum(x) == 1"])
+    assert mc.lambdify(optimum)(n=4)["x"] == pytest.approx([0.25] * 4)
+
+
 def test_multipliers_are_shown():
     portfolio = mc.minimize("S: spd(n); w: vector(n); w'*S*w", "w", ["sum(w) == 1"])
     assert [mc.text(value) for value in portfolio.multipliers.values()] == ["2/sum(inv(S))"]
@@ -119,16 +169,19 @@ def test_multipliers_are_shown():
             r"exp\(X\*w\).* = 0.*scipy\.optimize",
         ),
         ("minimize", "c, x: vector(n); c'*x", "x", [], "unbounded below"),
-        ("minimize", "x: scalar; exp(x)", "x", [], "has no minimum: the gradient"),
+        ("minimize", "x: scalar; exp(x)", "x", [], "the gradient of x by x is the constant 1"),
         ("maximize", "S, X: spd(n); tr(S*X) - logdet(X)", "X", [], "is a minimum"),
         ("minimize", "x, y: vector(n); x'*x - y'*y", "x,y", [], "saddle"),
         ("minimize", "x, y: scalar; x*y", "x,y", [], "saddle"),
         ("minimize", "x, y: scalar; x*y", "x,y", ["x + y == 1"], "is a maximum"),
         ("maximize", "S: spd(n); -logdet(C) - tr(inv(C)*S)", "C", [], r"declare it spd\(n\)"),
+        ("minimize", "x, a: scalar; x*arctan(x) - log(1 + x^2)/2 - a*x", "x", [], "no closed form"),
+        ("minimize", "x, a: scalar; x^3/3 + a*x^2/2", "x", [], "at x = 0 if a is positive, and at x = -a if"),
+        ("minimize", "x: vector(n); norm(x) + x'*x", "x", [], "not proved"),
         ("minimize", "x: scalar; x^3", "x", [], "not proved to be a minimum"),
-        ("minimize", "x: scalar; (x^2 - 1)^2", "x", [], "no single minimum: there is one at x = "),
+        ("minimize", "x: scalar; (x^2 - 1)^2", "x", [], "no single minimum .* there is one at x = "),
         ("minimize", "a, x: vector(n); (a'*x - 1)^2", "x", [], r"a\*a' is invertible"),
-        ("minimize", "x: positive; x^2 + x", "x", [], "no value that x may take"),
+        ("minimize", "x: positive; x^2 + x", "x", [], "no value inside the domain of x"),
         ("minimize", "x, y: vector(n); y'*y", "x", [], "does not depend on x"),
         ("maximize", "x, a: vector(n); 1/norm(x - a)", "x", [], "no single maximum"),
         ("minimize", "x: vector(n); A: spd(n); x'*A*x", "x", ["x'*x == 1"], "not linear"),
