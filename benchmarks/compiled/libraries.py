@@ -69,7 +69,10 @@ def jitted(workload, names):
 
     jax.config.update("jax_enable_x64", True)
     xp = SimpleNamespace(
-        **{name: getattr(jax.numpy, name) for name in "log log1p exp sqrt tanh diag trace eye".split()},
+        **{
+            name: getattr(jax.numpy, name)
+            for name in ("log", "log1p", "exp", "sqrt", "tanh", "diag", "trace", "eye")
+        },
         cholesky=jax.numpy.linalg.cholesky,
         solve_lower=partial(linalg.solve_triangular, lower=True),
         cho_solve=lambda L, b: linalg.cho_solve((L, True), b),
@@ -134,7 +137,7 @@ def _pytensor_function(objective, task, wrt, ranks):
     import pytensor.tensor as pt
 
     xp = SimpleNamespace(
-        **{name: getattr(pt, name) for name in "log diag softplus logsumexp".split()},
+        **{name: getattr(pt, name) for name in ("log", "diag", "softplus", "logsumexp")},
         trace=pt.trace,
         cholesky=pt.linalg.cholesky,
         solve_lower=partial(pt.linalg.solve_triangular, lower=True),
@@ -166,7 +169,7 @@ LIBRARIES = {
 
 
 def comparable(workload, result):
-    """A result in matcalc's conventions: a symmetric variable's gradient is symmetric, and Hessians are by vec."""
+    """In matcalc's conventions: a symmetric variable's gradient is symmetric, and Hessians are by vec."""
     parts = list(result.values()) if isinstance(result, dict) else result
     parts = [np.asarray(part) for part in (parts if isinstance(parts, (list, tuple)) else [parts])]
     symbols = read(workload.text).symbols

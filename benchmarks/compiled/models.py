@@ -72,7 +72,8 @@ MODELS = {
         kernel_noise,
     ),
     "probabilistic PCA": Workload(
-        "W: matrix(n, k); S: spd(n); sigma: positive; C = W*W' + sigma^2*eye(n); -(logdet(C) + tr(inv(C)*S))/2",
+        "W: matrix(n, k); S: spd(n); sigma: positive; C = W*W' + sigma^2*eye(n)\n"
+        "-(logdet(C) + tr(inv(C)*S))/2",
         ("W",),
         principal_components,
     ),

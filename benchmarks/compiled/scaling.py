@@ -37,7 +37,8 @@ def bound():
         function(*args)
         ratio = min(seconds(function, args) for _ in range(3)) / ours
         print(
-            f"{name}, data bound at N = 200,000: {1e6 * ours:.1f} µs, {ratio:,.0f} times as fast as JAX on device"
+            f"{name}, data bound at N = 200,000: {1e6 * ours:.1f} µs, "
+            f"{ratio:,.0f} times as fast as JAX on device"
         )
 
 
@@ -74,7 +75,8 @@ def growth():
             found.append((min(seconds(function, args) for _ in range(3)), peak / 1e6))
         (short, little), (long, much) = found
         print(
-            f"{name}, N from 200,000 to 2,000,000: {long / short:.1f} times the time; {little:.2f} and {much:.2f} MB extra"
+            f"{name}, N from 200,000 to 2,000,000: {long / short:.1f} times the time; "
+            f"{little:.2f} and {much:.2f} MB extra"
         )
 
 
@@ -90,7 +92,8 @@ def between_products():
             result @ result
         times.append((time.perf_counter() - start) / 200)
     print(
-        f"with the caller's own @ after each call at n = 150: {1e3 * times[0]:.2f} ms; naive {1e3 * times[1]:.2f} ms"
+        f"with the caller's own @ after each call at n = 150: {1e3 * times[0]:.2f} ms; "
+        f"naive {1e3 * times[1]:.2f} ms"
     )
 
 

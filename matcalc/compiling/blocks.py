@@ -72,16 +72,25 @@ def schedule(program: Program, roots: Sequence[Node], blocked: bool) -> list[Nod
     nodes = ordered(roots)
     if blocked and (size := _long_size(program, nodes)):
         steps, rows = _passes(program, nodes, roots, size), program.extent(size)
-        split = program.hoisting and all(3 * step.rows < rows for step in steps if isinstance(step, Loop))
+        split = program.hoisting and _pays([step for step in steps if isinstance(step, Loop)], rows)
         if split or rows >= LONG or any(node.op == "load" for node in nodes):
             return steps
     return [*sorted(nodes, key=lambda node: not node.static)]
 
 
+def _pays(loops: list[Loop], rows: int) -> bool:
+    """Data that are not long are split only to keep large intermediate arrays in the cache, in one pass."""
+    if len(loops) != 1 or 3 * loops[0].rows > rows:
+        return False
+    return any(node.count > 2 * BLOCK and node.op not in VIEWS for node in loops[0].body)
+
+
 def _passes(program: Program, nodes: list[Node], roots: Sequence[Node], size: Term) -> list[Node | Loop]:
     """An output that needs another one waits for a later pass."""
     widths, lazy = _widths(nodes, size), any(node.op == "load" for node in nodes)
-    whole, outputs, each_call = set(roots), set(), set()
+    whole = set(roots)
+    outputs: set[Node] = set()
+    each_call: set[Node] = set()  # what a call needs: itself, or a block of it
     for node in reversed(nodes):
         kept = node.static and node in each_call and not lazy and node.op not in (*VIEWS, "broadcast")
         if kept or not _is_local(node, size):

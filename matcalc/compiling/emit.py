@@ -1,4 +1,4 @@
-"""Printing a program as Python statements. A value that is used once stays inside the expression that uses it."""
+"""Printing a program as Python. A value that is used once stays inside the expression that uses it."""
 
 import re
 from collections import Counter
@@ -49,7 +49,7 @@ class Emitter:
         self.read_each_call = self._arguments_read(steps)
 
     def _arguments_read(self, steps: Sequence[Node | Loop]) -> list[Term]:
-        found = {}
+        found: dict[Term, None] = {}
         for step in steps:
             for node in (
                 () if step.static else [*step.sliced, *step.fixed] if isinstance(step, Loop) else step.args
@@ -139,7 +139,9 @@ class Emitter:
         outer, outer_uses = self._codes, self._uses
         self._codes, self._loop = dict(outer), loop
         self._uses = self._count_uses(loop.body, loop.outputs)
-        parameters, data, body = [], [], []
+        parameters: list[str] = []
+        data: list[str] = []
+        body: list[str] = []
         for node in loop.sliced:
             code, axis = outer[node], node.shape.index(loop.size)
             name = (

@@ -66,8 +66,10 @@ def _length(symbol: Term, sizes: Mapping[Term, int]) -> int:
 def _slot(symbol: Term, sizes: Mapping[Term, int], start: int) -> _Slot:
     shape, kind = tuple(extent(n, sizes) for n in array_shape(symbol)), symbol.data.kind
     free: Any = None
-    if kind not in ("general", "positive"):
-        free = {"diagonal": np.diag_indices, "upper": np.triu_indices}.get(kind, np.tril_indices)(shape[-1])
+    if kind == "diagonal":
+        free = np.diag_indices(shape[-1])
+    elif kind not in ("general", "positive"):
+        free = np.triu_indices(shape[-1]) if kind == "upper" else np.tril_indices(shape[-1])
     return _Slot(slice(start, start + _length(symbol, sizes)), shape, free, kind in _MIRRORED)
 
 

@@ -62,6 +62,9 @@ class Planner:
         variables = [symbol for symbol in job.parameters if symbol.data.kind != "dimension"]
         for symbol in variables:
             lowering.given[symbol] = _argument(program, symbol, setting)
+        # An optimum's later results need the earlier ones; any others may share what the later ones need.
+        for term in self._terms if job.purpose != "estimator" else ():
+            lowering.prepare(term)
         results = [_result(lowering, *pair) for pair in zip(self._terms, job.outputs, strict=True)]
         checks = [_assumed(lowering, *pair) for pair in zip(self._assumed, self._assumptions, strict=True)]
         if not backend.like:
@@ -83,15 +86,16 @@ def _argument(program: Program, symbol: Term, setting: Setting) -> Node:
 
 def _result(lowering: Lowering, term: Term, output: Output) -> Node:
     program = lowering.program
+    lowering.prepare(term)
     sizes = {index: index.arg for index in output.stacked} | matrix_axes(term)
-    node = program.array(dense(program, lowering.lower(term), sizes))
+    node = program.array(dense(program, lowering.require(term), sizes))
     if output.unknown:
         lowering.given[output.unknown] = node
     return node
 
 
 def _apart(program: Program, results: list[Node]) -> list[Node]:
-    """Callers may write into a result, so it shares no memory with an input, a kept value or another result."""
+    """Callers may write into a result, so it shares no memory with any other array."""
     seen: set[Node] = set()
     copies = []
     for place, node in enumerate(results):
@@ -118,7 +122,7 @@ def _declared(program: Program, symbol: Term, node: Node, work: list[Node]) -> N
             return _check(program, (node,), "check_sign", symbol.name)
         case "orthogonal":
             return _check(program, (node,), "check_orthogonal", symbol.name)
-    passes = 1 if kind in ("symmetric", "spd") else 4
+    passes = 2 if kind in ("symmetric", "spd") else 6
     factored = any(other.op in ("cholesky", "lu") and other.count >= node.count for other in work)
     cheap = factored or passes * WRITE * node.count < _SHARE * sum(other.cost for other in work)
     full = cheap or node.static or node.rank > 2 or node.count <= _SMALL

@@ -1,4 +1,4 @@
-"""The generated function's parameters: their names, and the lines that convert them and check their shapes."""
+"""A generated function's parameters: their names, and the lines that convert them and check their shapes."""
 
 import builtins
 import keyword
@@ -114,7 +114,7 @@ class Signature:
         if term.op == "add":
             return Code(" + ".join(part.text for part in parts).replace("+ -", "- "), Level.SUM)
         if term.op == "pow":
-            return Code("{:.} ** {:.}".format(*parts), Level.UNARY)
+            return Code(f"{parts[0]:.} ** {parts[1]:.}", Level.UNARY)
         text = " * ".join(f"{part:*}" for part in parts)
         return Code(f"-{text[5:]}" if factors(term)[0] == -1 else text, Level.PRODUCT)
 

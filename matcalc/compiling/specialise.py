@@ -1,7 +1,7 @@
 """A function that compiles itself for the sizes that it is called with.
 
 The public function hands its arguments to the version that ran last, whose first line tests that they are
-float arrays of the same shapes. Only if they are not are they converted, checked, and their version looked up.
+float arrays of the same shapes. Any others are converted and checked, and their version is looked up.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -76,7 +76,7 @@ class _Version(NamedTuple):
 
 class Specialiser:
     def __init__(self, job: Job, backend: Backend, bind: Mapping[Any, Any]) -> None:
-        self._scope = namespace(backend) | {"ndarray": np.ndarray, "float64": np.dtype(float)}
+        self._scope: dict[str, Any] = namespace(backend) | {"ndarray": np.ndarray, "float64": np.dtype(float)}
         self._scope["over_blocks"] = threads.over_blocks
         self._backend, self._planner = backend, Planner(job, backend)
         self.signature = signature = Signature(job, backend)
@@ -121,7 +121,7 @@ class Specialiser:
         return function
 
     def _bind(self) -> dict[Term, int]:
-        """Check the bound data, and keep a copy of what is still to be read. Gives the sizes that they fix."""
+        """Check the bound data, and keep a copy of what is still to be read. Gives the sizes they fix."""
         if not self._bound:
             return {}
         traced = self._backend.like is not None

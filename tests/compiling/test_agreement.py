@@ -27,7 +27,7 @@ THRESHOLDS = [
         ordering: "_ANY_ORDER _NEIGHBOURS",
         plan: "_SMALL",
         products: "_WORTH_A_ROOT _SMALL_IDENTITY",
-        scipy_kernels: "_LONG _IN_PLACE _COPY_TO_ALIGN _BYTES",
+        scipy_kernels: "_LONG _IN_PLACE _COPY_TO_ALIGN _BYTES _BY_IDENTITY _GATHER",
         specialise: "_LAYOUT_MATTERS",
         threads: "_WAKES _SHORT _LONG",
     }.items()

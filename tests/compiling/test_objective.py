@@ -30,8 +30,8 @@ def slopes(function, x):
 @pytest.mark.parametrize("order", ["t,W,v,S,L,U,D", "D,U,L,S,v,W,t"])
 def test_the_gradient_and_the_hessian_are_those_of_the_flat_vector(order):
     f = mc.objective(
-        "X: matrix(N, d); t: scalar; W: matrix(d, k); v: vector(k); S: symmetric(d); L: lower(d); U: upper(k)\n"
-        "D: diagonal(d); sum(tanh(X*W*v - t))/N + t*tr(S*S*L*D) + tr(W*U*U*W'*S) + v'*U*v",
+        "X: matrix(N, d); t: scalar; W: matrix(d, k); v: vector(k); S: symmetric(d); L: lower(d)\n"
+        "U: upper(k); D: diagonal(d); sum(tanh(X*W*v - t))/N + t*tr(S*S*L*D) + tr(W*U*U*W'*S) + v'*U*v",
         order,
         bind={"X": X, "k": 2},
     )

@@ -130,8 +130,10 @@ def test_the_gradient_of_det_at_a_singular_matrix(backend):
     assert float(along(SINGULAR[0], b, 0.0)) == pytest.approx((cofactors(SINGULAR[0]) * b).sum())
 
 
-NORMAL = "x[N]: vector(d); mu: vector(d); Sigma: spd(d); r = x[i] - mu; -N/2*logdet(Sigma) - sum(r'*inv(Sigma)*r, i)/2"
-BY_ROWS = "x: matrix(N, d); mu: vector(d); Sigma: spd(d); R = x - ones(N)*mu'; -N/2*logdet(Sigma) - tr(R*inv(Sigma)*R')/2"
+NORMAL = "x[N]: vector(d); mu: vector(d); Sigma: spd(d); r = x[i] - mu\n"
+NORMAL += "-N/2*logdet(Sigma) - sum(r'*inv(Sigma)*r, i)/2"
+BY_ROWS = "x: matrix(N, d); mu: vector(d); Sigma: spd(d); R = x - ones(N)*mu'\n"
+BY_ROWS += "-N/2*logdet(Sigma) - tr(R*inv(Sigma)*R')/2"
 
 
 @pytest.mark.parametrize("rows", [50, 30_000])

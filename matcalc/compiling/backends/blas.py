@@ -29,6 +29,21 @@ def by_columns(code: Code, symmetric: bool = False) -> tuple[Code, int]:
     return (code, 0) if code.fortran else (code.turned, int(not symmetric))
 
 
+def writable(code: Code) -> Code:
+    """An array that may be overwritten. NumPy copies in half the time that the wrappers take."""
+    if code.owned:
+        return code
+    if not code.fortran:
+        return Code(f"{code:.}.copy()", owned=True)
+    text = f"{code.turned}.copy().T" if code.text.endswith(".T") else f'{code:.}.copy("F")'
+    return Code(text, fortran=True, owned=True)
+
+
+def _real(scalar: Code) -> str:
+    """The wrappers take a float faster than an int."""
+    return f"{scalar}.0" if scalar.text.lstrip("-").isdigit() else scalar.text
+
+
 class Scaled(NamedTuple):
     alpha: Code
     array: Code
@@ -41,7 +56,7 @@ class Scaled(NamedTuple):
 class Factor(NamedTuple):
     code: Code
     rank: int
-    count: int = 0  # of its entries
+    entries: int = 0
     symmetric: bool = False
     lower: bool | None = None  # which triangle it is, if it is one
 
@@ -98,12 +113,12 @@ class Product(NamedTuple):
         """The arguments beta and c, and whether c may be overwritten."""
         if not self.addend:
             return "0.0, None", 0
-        return f"{self.addend.alpha}, {self.addend.array}", int(self.addend.array.owned)
+        return f"{_real(self.addend.alpha)}, {writable(self.addend.array)}", 1
 
     def _matrix_vector(self) -> str:
         (a, flag), (update, overwrite) = by_columns(self.left.code, self.left.symmetric), self._update()
-        start = f"({self.alpha}, {a}, {self.right.code}"
-        if self.left.symmetric and self.left.count >= SYMV:
+        start = f"({_real(self.alpha)}, {a}, {self.right.code}"
+        if self.left.symmetric and self.left.entries >= SYMV:
             return f"blas.dsymv{start}, {update}, 0, 1, 0, 1, 1, {overwrite})"
         if self._is_plain:
             x, a = self.right.code, self.left.code
@@ -121,7 +136,7 @@ class Product(NamedTuple):
         rest = [update, str(first), str(second), str(overwrite)]
         while rest and rest[-1] in ("0", "0.0, None"):
             rest.pop()
-        return f"blas.dgemm({', '.join([self.alpha.text, a.text, b.text, *rest])})"
+        return f"blas.dgemm({', '.join([_real(self.alpha), a.text, b.text, *rest])})"
 
     def _special(self, fortran: bool) -> Code | None:
         if self.addend:
@@ -133,7 +148,7 @@ class Product(NamedTuple):
                 made = times(self.alpha, Code(f"{self.left.code:.}.dot({self.right.code})"))
             return made if made.fortran == fortran else made.turned
         for side, (triangle, other) in enumerate(((self.left, self.right), (self.right, self.left))):
-            if triangle.lower is not None and triangle.count >= TRMM:
+            if triangle.lower is not None and triangle.entries >= TRMM:
                 flipped = not other.code.fortran
                 a, flag = by_columns(triangle.code)
                 b = other.code.turned if flipped else other.code

@@ -30,11 +30,20 @@ def mirrored(a: Array) -> Array:
     return a
 
 
-def cholesky_factor(a: Array, name: str, overwrite: bool = False) -> Array:
-    lower, info = lapack.dpotrf(a, 1, 1, overwrite)
+def cholesky_factor(a: Array, name: str) -> Array:
+    """It overwrites `a`."""
+    lower, info = lapack.dpotrf(a, 1, 1, 1)
     if info:
         raise ValueError(f"{name} is not positive definite")
     return lower
+
+
+def definite_solve(a: Array, b: Array, name: str) -> Array:
+    """The factorisation and the solve in one call. It overwrites `a` and `b`."""
+    _, x, info = lapack.dposv(a, b, 1, 1, 1)
+    if info:
+        raise ValueError(f"{name} is not positive definite")
+    return x
 
 
 def cholesky_inverse(lower: Array, name: str) -> Array:
@@ -112,7 +121,7 @@ def on_diagonals(size: Any, shape: Any, strides: Any, values: Array) -> Array:
 
 
 def softmax_of_vector(z: Array) -> Array:
-    shares = np.exp(z - z[z.argmax()])
+    shares = np.exp(z - z[z.argmax(), ...])
     return blas.dscal(1 / blas.dasum(shares), shares)
 
 

@@ -6,11 +6,21 @@ becomes a product's alpha, a summand its beta, and a transpose a flag.
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from matcalc.compiling.backends import numpy_kernels
-from matcalc.compiling.backends.blas import MINUS_ONE, ONE, Factor, Product, Scaled, by_columns, times
+from matcalc.compiling.backends.blas import (
+    MINUS_ONE,
+    ONE,
+    Factor,
+    Product,
+    Scaled,
+    by_columns,
+    times,
+    writable,
+)
 from matcalc.compiling.backends.table import Backend, Code, Kernel, Level, Site, template
 from matcalc.terms import build
 from matcalc.terms.core import number
@@ -22,6 +32,16 @@ _LONG = 600  # from which exp by vector instructions pays
 _IN_PLACE = 2_000  # from which reusing an operand's memory does
 _COPY_TO_ALIGN = 40_000  # up to which a transposed copy and a plain pass beat one strided pass
 _BYTES = 100 * 100  # up to which comparing bytes is the fastest test of symmetry
+_BY_IDENTITY = 16 * 16  # up to which solving for the identity is the fastest inverse
+_GATHER = 1_000  # up to which repeating a column by indexing beats broadcasting it
+
+
+class _Unfactored(NamedTuple):
+    matrix: Code
+
+
+class _Column(NamedTuple):
+    vector: Code
 
 
 def _split(code: Code) -> Scaled:
@@ -52,15 +72,19 @@ def _inner(site: Site) -> Code:
 
 
 def _einsum(site: Site) -> Code:
-    """As one product of matrices, or of stacks of them. einsum's own loops are slow, and so is its planner."""
+    """As one product of matrices, or of stacks of them. einsum's loops and its planner are both slow."""
     inputs, output = site.node.data.split("->")
     first, second = inputs.split(",")
     sizes = dict(zip(first + second, site.node.args[0].shape + site.node.args[1].shape, strict=True))
     batch = [x for x in output if x in first and x in second]
     summed = [x for x in first if x not in output]
     left, right = ([x for x in output if x not in other] for other in (second, first))
-    if first == second == output + summed[0] and hasattr(np, "vecdot"):
-        return Code("np.vecdot({}, {})".format(*site.args))
+    if len(first) == len(second) == 2 and len(batch) == 1 and hasattr(np, "vecdot"):
+        a, b = (
+            x if own[0] == output else x.turned for x, own in zip(site.args, (first, second), strict=True)
+        )
+        if not (a.fortran or b.fortran):
+            return Code(f"np.vecdot({a}, {b})")
     if batch and not (left or right):
         return _PLAIN["einsum"](site)
 
@@ -126,6 +150,17 @@ def _entrywise(site: Site, ufunc: str) -> Code:
     full = [place for place, arg in enumerate(node.args) if arg.shape == node.shape]
     if node.rank == 2 and len(full) == 2 and args[0].fortran != args[1].fortran:
         args = _alike(site)
+    for place, code in enumerate(args):
+        if (
+            isinstance(code.form, _Column)
+            and site.constant
+            and full
+            and node.rank == 2
+            and node.count <= _GATHER
+        ):
+            rows = site.constant(f"np.indices({site.shape()})[0].copy()")
+            if not args[full[0]].fortran:
+                args[place] = Code(f"{code.form.vector:.}[{rows}]")
     if node.shape:
         args = [code if arg.shape else _quick(site, code) for code, arg in zip(args, node.args, strict=True)]
     fortran = node.rank == 2 and bool(full) and all(args[place].fortran for place in full)
@@ -180,7 +215,11 @@ def _transposed(site: Site) -> Code:
         return _PLAIN["transposed"](site)
     if isinstance(a.form, Product):
         return a.form.turned.code()
-    return replace(a.turned, form=a.form and a.form.turned)
+    return replace(a.turned, form=a.form.turned if isinstance(a.form, Scaled) else None)
+
+
+def _expand(site: Site) -> Code:
+    return replace(_PLAIN["expand"](site), form=_Column(site.args[0]) if site.node.rank == 2 else None)
 
 
 def _call(site: Site) -> Code:
@@ -218,13 +257,29 @@ def _cholesky(site: Site) -> Code:
     if site.node.rank > 2:
         return _PLAIN["cholesky"](site)
     (a,) = site.args
-    a = by_columns(a)[0] if site.node.args[0].symmetric else a
-    return Code(f"cholesky_factor({a}, {site.node.data!r}{', True' * a.owned})", fortran=True)
+    a = writable(by_columns(a)[0] if site.node.args[0].symmetric else a)
+    return Code(f"cholesky_factor({a}, {site.node.data!r})", fortran=True, form=_Unfactored(a))
 
 
 def _cholesky_solve(site: Site) -> Code:
     lower, b = site.args
-    return Code(f"lapack.dpotrs({lower}, {b}, 1, {int(b.owned)})[0]", fortran=True)
+    return _solved(site, lower, writable(b if b.fortran or site.node.rank == 1 else replace(b, fortran=True)))
+
+
+def _solved(site: Site, lower: Code, b: Code) -> Code:
+    if isinstance(lower.form, _Unfactored):
+        text = f"definite_solve({lower.form.matrix}, {b}, {site.node.data[0]!r})"
+    else:
+        text = f"lapack.dpotrs({lower}, {b}, 1, 1)[0]"
+    return Code(text, fortran=site.node.rank == 2)
+
+
+def _cholesky_inverse(site: Site) -> Code:
+    (lower,) = site.args
+    if site.constant and isinstance(lower.form, _Unfactored) and site.node.count <= _BY_IDENTITY:
+        eye = site.constant(f"np.eye({site.integer(site.node.shape[0])})")
+        return _solved(site, lower, writable(eye.turned))
+    return Code(f"cholesky_inverse({lower}, {site.node.data[0]!r})", fortran=True)
 
 
 def _triangular_solve(site: Site) -> Code:
@@ -261,13 +316,14 @@ KERNELS: dict[str, Kernel] = _PLAIN | {
     "add": _sum,
     "subtract": _sum,
     "transposed": _transposed,
+    "expand": _expand,
     "call": _call,
     "softmax": _normalising,
     "logsumexp": _normalising,
     "fill": _fill,
     "cholesky": _cholesky,
     "cholesky_solve": _cholesky_solve,
-    "cholesky_inverse": _from_lapack("cholesky_inverse({0}, {data[0]!r})"),
+    "cholesky_inverse": _cholesky_inverse,
     "triangular_solve": _triangular_solve,
     "triangular_inverse": lambda site: Code(
         f"triangular_inverse({site.args[0]}, {site.node.data[1] == 'lower'}, {site.node.data[0]!r})",

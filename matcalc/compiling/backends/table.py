@@ -24,7 +24,7 @@ _LEVELS = {"": Level.SUM, "@": Level.MATMUL, "*": Level.PRODUCT, "-": Level.UNAR
 
 @dataclass(slots=True)
 class Code:
-    """An expression. In a template, {0:*} brackets it unless it can be a factor, {0:.} unless it is an atom."""
+    """An expression. In a template {0:*} brackets it unless it is a factor, {0:.} unless it is an atom."""
 
     text: str
     level: Level = Level.ATOM
@@ -65,7 +65,7 @@ Kernel = Callable[[Site], Code]
 
 
 def template(text: str, level: Level = Level.ATOM) -> Kernel:
-    """A kernel whose text has {0}, {1} for the operands, {data}, {shape}, and {axis} for a reduction's axes."""
+    """A kernel whose text has {0} and {1} for the operands, {data}, {shape}, and a reduction's {axis}."""
 
     def kernel(site: Site) -> Code:
         data = site.node.data

@@ -43,7 +43,8 @@ class Factoriser:
         return made
 
     def _triangle(self, root: Root, gram: Term) -> Node:
-        program, kept = self._program, {index: index.arg for index in free_indices(gram)}
+        program = self._program
+        kept: dict[Label, Term] = {index: index.arg for index in free_indices(gram)}
         own = axes(root.matrix)
         rows: dict[Label, Term] = {index: index.arg for index in root.over}
         rows |= {ROW: own[ROW]} if ROW in own else {}

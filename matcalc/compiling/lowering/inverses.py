@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from matcalc.compiling.lowering.tensors import COLUMN, ROW, Label, Labels, Tensor, aligned
-from matcalc.compiling.program import CALL, MULTIPLY_ADD, READ, Node, Program
+from matcalc.compiling.program import CALL, MULTIPLY_ADD, READ, WRITE, Node, Program
 
 Method = Literal["triangular", "cholesky", "lu"]
 _SOLVE = 1.5 * MULTIPLY_ADD  # LAPACK's solves and inverses run below the speed of a product
@@ -48,7 +48,12 @@ class Factorisation:
         work = _SOLVE * self.order * count * (0.5 if self.method == "triangular" else 1)
         if self.method == "cholesky" and self.reusable and self.factor.count <= min(count, _SMALL):
             work += 2 * CALL  # a product with the inverse can take in a scale and a summand as well
-        return work + 2 * READ * self.factor.count + (0 if self.reusable else _SOLVE * self.order**3 / 2)
+        return (
+            work
+            + (WRITE + READ) * count
+            + 2 * READ * self.factor.count
+            + (0 if self.reusable else _SOLVE * self.order**3 / 2)
+        )
 
     def solve(self, right: Node, transposed: bool) -> Node:
         program, work = self.program, self.solve_work(right.count)

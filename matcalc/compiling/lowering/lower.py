@@ -13,7 +13,7 @@ from matcalc.compiling.program import CALL, Node, Program
 from matcalc.compiling.rewriting.distributing import recentred, safe_summands
 from matcalc.compiling.rewriting.exponentials import is_peak
 from matcalc.compiling.rewriting.factoring import factored
-from matcalc.compiling.rewriting.links import core, is_narrow, is_sealed, opened
+from matcalc.compiling.rewriting.links import core, is_narrow, is_sealed, opened, terms_of
 from matcalc.terms.core import Term
 from matcalc.terms.properties import is_lower, is_symmetric, is_upper
 from matcalc.terms.walk import bare, subterms
@@ -26,7 +26,7 @@ class Lowering:
     def __init__(
         self, program: Program, backend: Backend, bound: frozenset[Term], grams: set[Term], estimator: bool
     ) -> None:
-        """`grams` are to be factored by QR. An `estimator` prefers accuracy where a derivative prefers speed."""
+        """`grams` are to be factored by QR. An `estimator` solves even where an inverse would be faster."""
         self.program = program
         self.given: dict[Term, Node] = {}  # the value of each symbol, with the axes of its family first
         self.factoriser = Factoriser(program, self.require, backend.factors, grams)
@@ -36,14 +36,20 @@ class Lowering:
         self._values: dict[Term, Tensor] = {}
         self._trials = 0
 
-    def lower(self, term: Term) -> Tensor:
-        """What no plan can avoid is settled first, so that the plans for the products can build on it."""
+    def prepare(self, term: Term) -> None:
+        """Settle what no plan can avoid, so that the plans for the products can build on it."""
         for part in subterms(term):
             if part.op in ("apply", "softmax", "logsumexp", "norm1") or (
                 part.op == "named" and not is_narrow(part)
             ):
                 self.require(part)
-        return self.require(term)
+        for part in terms_of(term):
+            self._form_inverse(part)
+
+    def _form_inverse(self, summand: Term) -> None:
+        matrix = core(summand.args[-1] if summand.op == "mul" else summand)
+        if matrix.op == "inv" and not is_product(matrix):
+            self.require(matrix)
 
     def require(self, term: Term) -> Tensor:
         """The value of a term that will be computed whichever plan wins."""
@@ -90,9 +96,7 @@ class Lowering:
         return rival if rival and self.program.price(rival.node) < self.program.price(direct.node) else direct
 
     def _summand(self, term: Term) -> list[Piece]:
-        scalars_aside = core(term.args[-1] if term.op == "mul" else term)
-        if scalars_aside.op == "inv" and not is_product(scalars_aside):
-            self.require(scalars_aside)
+        self._form_inverse(term)
         if self._is_open(term) and is_product(term):
             self._trials = _TRIALS
             return self._pieces(Network(term, self._is_open))

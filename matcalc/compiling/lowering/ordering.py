@@ -19,7 +19,7 @@ _NEIGHBOURS = 14  # beyond this many, the cheaper end of the chain goes first
 class _Plan(NamedTuple):
     cost: float
     labels: frozenset[Label]
-    count: int
+    entries: int
     static: bool
     inverse: Inverse | None = None  # if the plan is one inverse, not yet formed
     left: int = 0  # the factors of its two halves, as bits
@@ -114,11 +114,11 @@ class Ordering:
         if top.left and not top.solves:
             left, right = plans[top.left], plans[top.right]
             if scale.static and left.static != right.static:
-                first = left.static and left.count <= 16 * max(top.count, right.count) <= KEPT
-                second = right.static and right.count <= 16 * max(top.count, left.count) <= KEPT
+                first = left.static and left.entries <= 16 * max(top.entries, right.entries) <= KEPT
+                second = right.static and right.entries <= 16 * max(top.entries, left.entries) <= KEPT
             else:
-                first = 2 * left.count < top.count and left.count <= right.count
-                second = 2 * right.count < top.count and not first
+                first = 2 * left.entries < top.entries and left.entries <= right.entries
+                second = 2 * right.entries < top.entries and not first
             if first or second:
                 a, b = build(top.left), build(top.right)
                 if _key(a) is not _key(b) or a.labels == b.labels or len(a.labels) == 1:
@@ -161,14 +161,14 @@ class Ordering:
 
     def _step(self, a: _Plan, b: _Plan, labels: frozenset[Label], left: int, right: int) -> _Plan:
         count, every, shared = self._count(labels), a.labels | b.labels, a.labels & b.labels
-        read = a.count + b.count
+        read = a.entries + b.entries
         if len(every) == len(labels):
             work = READ * read + WRITE * count
         elif shared & labels and shared in (a.labels, b.labels):
             work = 2 * CALL + LOOPED * self._count(every)
         else:
             work = product_work(read, count, self._count(every))
-        static = a.static and b.static and count <= max(a.count, b.count, KEPT)
+        static = a.static and b.static and count <= max(a.entries, b.entries, KEPT)
         weight = ONCE if static else 1.0
         cost, solves = weight * (CALL + work), False
         if inverse := a.inverse or b.inverse:
@@ -176,7 +176,7 @@ class Ordering:
             cost += self._forming(a) + (0 if same else self._forming(b))
             if len(shared) == 1 and not shared & labels and max(len(a.labels), len(b.labels)) <= 2:
                 other = b if a.inverse else a
-                solving = weight * (1.5 * CALL + inverse.of.solve_work(other.count)) + self._forming(other)
+                solving = weight * (1.5 * CALL + inverse.of.solve_work(other.entries)) + self._forming(other)
                 if solving < cost or self.always_solve:
                     cost, solves = solving, True
             elif self.always_solve:

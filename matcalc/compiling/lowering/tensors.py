@@ -88,6 +88,8 @@ def contract(program: Program, a: Tensor, b: Tensor, summed: Labels, order: Labe
         if not batch and len(left) == len(right) == 1:
             return Tensor(program.node("outer", (a.node, b.node), a.node.shape + b.node.shape), left + right)
         return entrywise(program, program.multiply, a, b, order=order)
+    if left and right and left[0] in order and right[0] in order[: order.index(left[0])]:
+        a, b, left, right = b, a, right, left  # so that the product lies as its user will read it
     labels = batch + left + right
     if len(summed) == 1 and (len(left) == len(right) == 1 or (not batch and max(len(left), len(right)) < 2)):
         first, second = (

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from matcalc.compiling.rewriting.links import backwards, core, links, sealed, summed, terms_of, turned
 from matcalc.terms import build
-from matcalc.terms.core import Term, number
+from matcalc.terms.core import MINUS_ONE, Term, number
 from matcalc.terms.walk import free_indices, is_negated
 
 _STRUCTURE = ("eye", "diag", "commutation", "kron")
@@ -14,7 +14,7 @@ _DAMPING, _TINY = Fraction(1, 10**11), Fraction(1, 10**200)
 def _is_exact(part: Term) -> bool:
     """Whether it is given data, which no rounding has touched."""
     scalars, chain = links(part)
-    given = chain or [scalar for scalar in scalars if scalar.op != "number"]
+    given = chain + [scalar for scalar in scalars if scalar is not MINUS_ONE]
     return len(given) == 1 and core(given[0]).op in ("symbol", "member", "row", "entry")
 
 

@@ -4,6 +4,7 @@ Each such thing is written as rest.*exp(exponent) with both parts moderate. Loga
 exponential, and quotients subtract their exponents before taking one.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 from matcalc.compiling.rewriting.links import core, opened, terms_of
@@ -170,9 +171,9 @@ def complement(term: Term) -> Term:
     parts = terms_of(term)
     for one, other in (parts, parts[::-1]) if len(parts) == 2 else ():
         sign = _constant(one)
-        if sign in (ONE, MINUS_ONE) and (z := _argument(build.mul(MINUS_ONE, sign, other), "sigmoid")):
-            if z.shape == term.shape:
-                return build.mul(sign, build.apply("sigmoid", build.neg(z)))
+        z = sign and _argument(build.mul(MINUS_ONE, sign, other), "sigmoid")
+        if sign in (ONE, MINUS_ONE) and z and z.shape == term.shape:
+            return build.mul(sign, build.apply("sigmoid", build.neg(z)))
     return term
 
 
@@ -188,18 +189,20 @@ def reciprocal(term: Term) -> Term:
 def quotient(term: Term) -> Term:
     """A product of a large exponential and a small one, with one exponential taken last."""
     parts = _factors(term)
-    rising = [(part, z) for part in parts if (z := _argument(part, "exp"))]
-    for part, z in rising:
-        for other in parts:
-            base, exponent = base_and_exponent(bare(other))
-            if _argument(base, "sigmoid") is build.neg(z) and exponent.op == "number" and exponent.data >= 1:
-                if all(each.is_scalar or each.shape == term.shape for each in parts):
-                    parts.remove(part)
-                    parts.remove(other)
-                    less = build.power(base, build.add(exponent, MINUS_ONE))
-                    return build.hadamard(*parts, build.apply("sigmoid", z), less)
     large = [part for part in parts if exponential(part)]
-    falling = any(is_negated(base_and_exponent(bare(part))[1]) for part in large)
-    if not falling or len(large) < 2 or not (form := _of_product(parts, term)):
+    if len(large) < 2:
         return term
-    return build.hadamard(form.rest, build.apply("exp", form.exponent))
+    rising = [(part, z) for part in large if (z := _argument(part, "exp"))]
+    powers = [(part, *base_and_exponent(bare(part))) for part in large]
+    plain = all(part.is_scalar or part.shape == term.shape for part in parts)
+    for (part, z), (other, base, exponent) in product(rising, powers) if plain else ():
+        if _argument(base, "sigmoid") is build.neg(z) and exponent.op == "number" and exponent.data >= 1:
+            parts.remove(part)
+            parts.remove(other)
+            less = build.power(base, build.add(exponent, MINUS_ONE))
+            return build.hadamard(*parts, build.apply("sigmoid", z), less)
+    falling = any(
+        is_negated(exponent) or (rising and _argument(base, "sigmoid")) for _, base, exponent in powers
+    )
+    form = _of_product(parts, term) if falling else None
+    return build.hadamard(form.rest, build.apply("exp", form.exponent)) if form else term

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
-from matcalc.compiling.rewriting.links import backwards, links, opened, terms_of
+from matcalc.compiling.rewriting.distributing import safe_summands
+from matcalc.compiling.rewriting.links import backwards, links, opened
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.properties import upright
 from matcalc.terms.replace import substitute
-from matcalc.terms.walk import free_indices
+from matcalc.terms.walk import free_indices, summands
 
 Join = Callable[..., Term]
 _MOST_SUMMANDS = 64
@@ -15,7 +16,8 @@ _MOST_SUMMANDS = 64
 
 def factored(term: Term, join: Join = build.add) -> Term:
     """`join` makes each sum that is left inside a product."""
-    parts = terms_of(term)
+    # A sum inside this one is opened only if that loses no digits.
+    parts = [part for arg in summands(term) for part in safe_summands(arg, 1) or [arg]]
     if len(parts) > _MOST_SUMMANDS or term.is_scalar:
         return term
     fewer = _gathered(_under_one_sum(parts, join), join, backward=False)

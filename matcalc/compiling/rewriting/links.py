@@ -51,7 +51,7 @@ def _width(term: Term) -> int:
 
 
 def is_narrow(term: Term) -> bool:
-    """Whether a term may be written out. Leaving the wide ones whole keeps the work on a deep graph linear."""
+    """Whether a term may be written out. Wide ones stay whole, to keep the work on a deep graph linear."""
     return _width(term) <= _WIDEST
 
 

@@ -67,7 +67,7 @@ def roots(term: Term) -> list[Root] | None:
 
 
 def magnitudes(found: list[Root]) -> Term:
-    """The length of each column of B, had nothing in B cancelled. Its rounding errors are relative to that."""
+    """The length of each column of B, had nothing in B cancelled. Rounding errors are relative to that."""
 
     def uncancelled(part: Term) -> Term:
         inner = bare(part)

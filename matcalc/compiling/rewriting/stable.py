@@ -81,8 +81,11 @@ def _centred(term: Term) -> Term:
     for chain in (written, backwards(written)):
         for place, link in enumerate(chain[1:], 1):
             if (plain := _uncentred(link)) and (plain.op != "eye" or chain[place + 1 :]):
-                sides = (build.mul(*backwards(chain[:place])), build.mul(plain, *chain[place + 1 :]))
-                left, right = (sealed(side, build.neg(_means(side)[0])) for side in sides)
+                after = build.mul(plain, *chain[place + 1 :]) if chain[place + 1 :] else link
+                sides = (build.mul(*backwards(chain[:place])), after)
+                left, right = (
+                    sealed(x) if _uncentred(x) else sealed(x, build.neg(_means(x)[0])) for x in sides
+                )
                 product = build.mul(*scalars, build.transpose(left), right)
                 return product if chain is written else build.transpose(product)
     return term
