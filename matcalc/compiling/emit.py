@@ -15,9 +15,10 @@ from matcalc.compiling.signature import Signature
 from matcalc.terms.core import Term
 
 _LONGEST = 56  # characters of an expression that stays inside another
+_LONGEST_RESULT = 88
 _LONGEST_FUSED = 400
 _FREE = ("number", "pi", "size", "argument")
-_ALIASES = VIEWS | {"load", "after"}  # these may share memory with their operand
+_ALIASES = VIEWS | {"load", "after", "powers"}  # these may share memory with their operand
 
 
 def indented(lines: Sequence[str], depth: int = 1) -> list[str]:
@@ -69,10 +70,10 @@ class Emitter:
                 uses.update(2 * (step.sliced + step.fixed))
                 continue
             # A view is repeated rather than named, and so uses its operand as often as it is used itself.
-            repeats = step.op in ("gram", "after", "check", "powers") or (
-                step.op == "transposed" and uses[step] > 1
+            repeats = step.op in ("gram", "check", "powers") or (
+                step.op in ("transposed", "after") and uses[step] > 1
             )
-            for arg in step.args:
+            for arg in step.args[:1] if step.op == "after" else step.args:
                 uses[arg] += 2 if repeats or (arg.static != step.static and not self._loop) else 1
         return uses
 
@@ -109,7 +110,8 @@ class Emitter:
         constant = self._constant if hoisting and not self._loop else None
         site = Site(node, args, self._integer, self._count, library, constant)
         code = self._signature.backend.kernels[node.op](site)
-        if node.op == "check":
+        if node.op == "check" or not self._uses[node]:  # done only to see whether it fails
+            self._codes[node] = code
             lines.append(code.text)
             return
         owned = node.op not in _ALIASES or (node.op in ("transposed", "reshape") and args[0].owned)
@@ -122,7 +124,8 @@ class Emitter:
             or code.text.removesuffix(".T").isidentifier()
             or (node.plain and len(code.text) < 4)
         )
-        long = len(code.text) > (_LONGEST_FUSED if code.form else _LONGEST)
+        longest = _LONGEST_RESULT if node in self._plan.results else _LONGEST
+        long = len(code.text) > (_LONGEST_FUSED if code.form else longest)
         if not trivial and (shared or long or (node.name and not self._signature.backend.blas)):
             name = (
                 self.names.claim(node.name)

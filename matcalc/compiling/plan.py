@@ -102,7 +102,7 @@ def _apart(program: Program, results: list[Node]) -> list[Node]:
         base = node
         while base.op in ("transposed", "expand", "reshape", "load", "after"):
             base = base.args[0]
-        if node.shape and (base.op in ("argument", *VIEWS) or base.static or base in seen):
+        if node.shape and (base.op in ("argument", "powers", *VIEWS) or base.static or base in seen):
             node = program.node("copy", (node,), node.shape, place)
             node.static = False
         seen.add(base)

@@ -188,7 +188,7 @@ class Program:
         if a.op == b.op == "number":
             return self.number(a.data * b.data)
         for top, other in ((a, b), (b, a)):
-            if other.op == "divide" and other.args[0] is self.number(1) and other.rank >= top.rank:
+            if other.op == "divide" and other.args[0] is self.number(1):
                 return self.divide(top, other.args[1])
         return self.entrywise("multiply", a, b)
 

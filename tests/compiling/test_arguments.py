@@ -151,6 +151,13 @@ def test_results_share_no_memory(make):
     assert not any(np.shares_memory(x, y) for place, x in enumerate(results) for y in results[:place])
 
 
+def test_a_first_power_is_not_the_argument_itself(make):
+    a = np.ones((60, 60))
+    for formula in ("A^k", "A^k + A*A", "A^k.*A"):
+        make(f"A: matrix(n, n); k: dimension; {formula}")(a, 1)[...] = 0
+        assert (a == 1).all()
+
+
 def test_lists_dicts_and_sympy_expressions():
     a, x = sympy.MatrixSymbol("A", 2, 2), sympy.MatrixSymbol("x", 2, 1)
     found = mc.lambdify({"both": [sympy.Trace(a), a * x], "slope": mc.gradient(x.T * a * x, [x])})(

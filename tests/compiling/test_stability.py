@@ -156,6 +156,12 @@ def test_a_covariance_keeps_its_digits_when_the_mean_is_1e8(text, bound, rows):
     )
 
 
+def test_a_difference_inside_a_sum_is_not_multiplied_out():
+    x = 1e8 + np.random.default_rng(0).integers(-99, 99, size=128) / 64
+    formula = mc.lambdify("x, g: vector(n); t: scalar; c = x - 100000000; g - (t*c + sum(g))/n")
+    np.testing.assert_allclose(formula(x, 0 * x, 0.3), -0.3 * (x - 1e8) / 128, atol=1e-15)
+
+
 def test_a_centring_matrix_keeps_digits_and_is_never_built():
     x = 1e8 + np.random.default_rng(0).normal(size=(100_000, 3))
     scatter = mc.lambdify("X: matrix(N, d); H = eye(N) - ones(N, N)/N; X'*H*X/N")(x)

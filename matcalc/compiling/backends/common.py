@@ -36,6 +36,13 @@ def _multiply(site: Site) -> Code:
     return Code(f"{a:*} * {b:-}", Level.PRODUCT)
 
 
+def _negative(site: Site) -> Code:
+    (a,) = site.args
+    if a.level == Level.PRODUCT and a.text[0].isdigit():
+        return Code(f"-{a}", Level.PRODUCT)
+    return Code(f"-{a:-}", Level.UNARY)
+
+
 def _diagonal(site: Site) -> Code:
     node = site.node
     return Code(f"{site.args[0]:.}.diagonal({'' if node.rank == 1 else '0, {}, {}'.format(*node.data)})")
@@ -79,7 +86,7 @@ def kernels(xp: str, permute: str = "transpose") -> dict[str, Kernel]:
         "subtract": template("{0} - {1:@}", Level.SUM),
         "multiply": _multiply,
         "divide": template("{0:*} / {1:-}", Level.PRODUCT),
-        "negative": template("-{0:-}", Level.UNARY),
+        "negative": _negative,
         "power": template("{0:.} ** {1:.}", Level.UNARY),
         "sum": _sum,
         "product": template("{0:.}.prod({axis})"),

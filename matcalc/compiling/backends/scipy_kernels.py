@@ -179,7 +179,7 @@ def _multiply(site: Site) -> Code:
 
 def _divide(site: Site) -> Code:
     a, b = site.node.args
-    if a.shape and not b.shape and isinstance(site.args[0].form, Product):
+    if a.shape and not b.shape:
         return _scaled(site, Code(f"1 / {site.args[1]:-}", Level.PRODUCT), site.args[0])
     return _entrywise(site, "divide")
 

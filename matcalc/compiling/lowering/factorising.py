@@ -24,6 +24,9 @@ class Factoriser:
         """The value, with its rows and columns as the last axes."""
         return dense(self._program, self._value(term), axes(term))
 
+    def is_by_qr(self, term: Term) -> bool:
+        return bare(term) in self._grams
+
     def cholesky(self, term: Term) -> Node:
         matrix = self.matrix(term)
         work = MULTIPLY_ADD * matrix.count * self._program.extent(term.rows) / 3
@@ -63,7 +66,7 @@ class Factoriser:
     def _factorise(self, term: Term, general: bool) -> Factorisation:
         program, batch, text = self._program, tuple(free_indices(term)), brief(bare(term))
         reusable = self._reusable and not batch
-        if bare(term) in self._grams and not general and (upper := self.gram_root(term)):
+        if self.is_by_qr(term) and not general and (upper := self.gram_root(term)):
             lower = program.transposed(upper, (*range(len(batch)), len(batch) + 1, len(batch)))
             return Factorisation(program, "cholesky", None, lower, batch, reusable, text)
         matrix = self.matrix(term)

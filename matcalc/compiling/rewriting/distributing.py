@@ -1,5 +1,6 @@
 """When a sum inside a product may be multiplied out without losing digits, and into which summands."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 from matcalc.compiling.rewriting.links import backwards, core, links, sealed, summed, terms_of, turned
@@ -25,18 +26,24 @@ def _is_repeated(part: Term, whole: Term) -> bool:
     return free_indices(part) != free_indices(whole) or any(core(link).op == "ones" for link in ends)
 
 
+def _is_structured(parts: Sequence[Term]) -> bool:
+    return any(core(link).op in _STRUCTURE for part in parts for link in links(part)[1][:1])
+
+
+def _is_exact_difference(term: Term) -> bool:
+    varying = [part for part in term.args if not _is_repeated(part, term)]
+    mixed = len(varying) < len(term.args) or len(set(map(is_negated, term.args))) > 1
+    return bool(varying) and mixed and all(map(_is_exact, varying))
+
+
 def safe_summands(term: Term, times: int) -> list[Term] | None:
     """The summands of a sum that stands `times` times in a product; None if it must stay whole.
 
     A difference of given data is exact, and stays. One that holds a product is rounded at the size of that
     product anyway, so it loses nothing by being multiplied out once; its square would.
     """
-    parts = terms_of(term)
-    if any(core(link).op in _STRUCTURE for part in parts for link in links(part)[1][:1]):
-        return parts
-    varying = [part for part in parts if not _is_repeated(part, term)]
-    mixed = len(varying) < len(parts) or len(set(map(is_negated, parts))) > 1
-    return None if times > 1 or (varying and mixed and all(map(_is_exact, varying))) else parts
+    parts = terms_of(term, _is_exact_difference)
+    return parts if len(parts) > 1 and (times == 1 or _is_structured(parts)) else None
 
 
 def recentred(term: Term, bound: frozenset[Term]) -> list[Term] | None:

@@ -1,6 +1,6 @@
 """Products seen as chains of links, with transposes pushed onto the links."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from matcalc.terms import build
 from matcalc.terms.core import Term
@@ -96,14 +96,14 @@ def backwards(chain: Iterable[Term]) -> list[Term]:
     return [turned(link) for link in chain][::-1]
 
 
-def terms_of(term: Term) -> list[Term]:
-    """The summands, through names, transposes and scalar factors."""
+def terms_of(term: Term, keep: Callable[[Term], bool] | None = None) -> list[Term]:
+    """The summands, through names, transposes and scalar factors. A sum that `keep` picks stays whole."""
     inner = opened(term)
-    if inner.op == "add":
-        return [part for arg in inner.args for part in terms_of(arg)]
-    if inner.op == "transpose" and len(parts := terms_of(inner.arg)) > 1:
+    if inner.op == "add" and not (keep and keep(inner)):
+        return [part for arg in inner.args for part in terms_of(arg, keep)]
+    if inner.op == "transpose" and len(parts := terms_of(inner.arg, keep)) > 1:
         return [turned(part) for part in parts]
-    if inner.op == "mul" and len(parts := terms_of(inner.args[-1])) > 1:
+    if inner.op == "mul" and len(parts := terms_of(inner.args[-1], keep)) > 1:
         return [build.mul(*inner.args[:-1], part) for part in parts]
     return [term]
 
