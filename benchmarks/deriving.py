@@ -119,7 +119,8 @@ def whole_process():
     ours = seconds(run, Path(sys.executable).with_name("matcalc"), "gradient", "x'*A*x", "--wrt", "x")
     theirs = seconds(run, sys.executable, "-c", "import sympy")
     print(
-        f"matcalc gradient as a process: {1e3 * ours:.0f} ms, import sympy {1e3 * theirs:.0f} ms, ratio {ours / theirs:.2f}"
+        f"matcalc gradient as a process: {1e3 * ours:.0f} ms, import sympy {1e3 * theirs:.0f} ms, "
+        f"ratio {ours / theirs:.2f}"
     )
 
 

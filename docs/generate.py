@@ -95,8 +95,8 @@ def rules() -> str:
     ]
     for subject, group in groupby(standard().values(), lambda rule: rule.subject):
         rows = [
-            f"| {rule.name} | `{rule.left_text}` | `{rule.right_text}` | {'; '.join([rule.reason, *rule.when])} |"
-            for rule in group
+            f"| {r.name} | `{r.left_text}` | `{r.right_text}` | {'; '.join([r.reason, *r.when])} |"
+            for r in group
         ]
         parts += [
             f"## {subject}",

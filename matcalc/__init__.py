@@ -19,10 +19,6 @@ if TYPE_CHECKING:
     from matcalc.api.lookup import *  # noqa: F403
     from matcalc.api.verify import *  # noqa: F403
 
-# The subpackage of this name would hide the function, were it first imported later.
-import_module("matcalc.simplify")
-del globals()["simplify"]
-
 # Each name loads at its first use: SymPy and NumPy take longer to import than most derivations take.
 _HOMES = {
     "api.derive": "parse gradient derivative differential hessian hvp vjp maximize minimize simplify",

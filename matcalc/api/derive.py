@@ -39,7 +39,7 @@ def parse(text: Any) -> Any:
 
 def simplify(problem: Any, *, rules: Rules = None) -> Any:
     """The short form of an expression, in SymPy."""
-    from matcalc.simplify.shorten import simplify as shorten
+    from matcalc.simplifying.shorten import simplify as shorten
 
     with guarded():
         given = Given(problem)

@@ -69,7 +69,7 @@ class Reading(Shown):
 
     def simplified(self, rules: Rules = None) -> "Reading":
         """The same, followed by the short form."""
-        from matcalc.simplify.shorten import simplify
+        from matcalc.simplifying.shorten import simplify
 
         with guarded():
             return Reading(self._problem, simplify(self._problem.term, rule_book(rules)))

@@ -6,7 +6,7 @@ from matcalc.calculus.differential import carriers
 from matcalc.calculus.kronecker import across_kronecker, unvec
 from matcalc.calculus.variables import Variable
 from matcalc.errors import MatcalcError
-from matcalc.simplify.shorten import Simplifier
+from matcalc.simplifying.shorten import Simplifier
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Term
 from matcalc.terms.naming import length

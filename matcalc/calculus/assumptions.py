@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from matcalc.simplify.algebra import awkwardness, primitive
-from matcalc.simplify.indices import apart_from_itself
-from matcalc.simplify.normal import OPAQUE
-from matcalc.simplify.shorten import Simplifier
+from matcalc.simplifying.algebra import awkwardness, primitive
+from matcalc.simplifying.indices import apart_from_itself
+from matcalc.simplifying.normal import OPAQUE
+from matcalc.simplifying.shorten import Simplifier
 from matcalc.steps import Assumption
 from matcalc.terms import build, properties
 from matcalc.terms.core import MINUS_ONE, Term

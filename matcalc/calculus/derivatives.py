@@ -8,7 +8,7 @@ from matcalc.calculus.jacobian import Jacobian
 from matcalc.calculus.prepare import prepare, with_own_rules
 from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable
-from matcalc.simplify.algebra import Rewrite
+from matcalc.simplifying.algebra import Rewrite
 from matcalc.steps import LineKind, Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term

@@ -8,9 +8,9 @@ from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable
 from matcalc.errors import MatcalcError
 from matcalc.reading import read
-from matcalc.simplify.algebra import Rewrite
-from matcalc.simplify.indices import apart_from_itself
-from matcalc.simplify.normal import OPAQUE
+from matcalc.simplifying.algebra import Rewrite
+from matcalc.simplifying.indices import apart_from_itself
+from matcalc.simplifying.normal import OPAQUE
 from matcalc.steps import LineKind
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, PI, Term, number

@@ -3,7 +3,7 @@
 from matcalc.calculus.adjoint import Adjoint
 from matcalc.calculus.variables import Variable
 from matcalc.errors import MatcalcError
-from matcalc.simplify.shorten import Simplifier
+from matcalc.simplifying.shorten import Simplifier
 from matcalc.terms import build
 from matcalc.terms.core import TWO, Term
 from matcalc.terms.replace import rebuild

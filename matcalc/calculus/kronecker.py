@@ -1,7 +1,7 @@
 """Undoing vec and Kronecker products in an inner product, without multiplying them out."""
 
-from matcalc.simplify.algebra import Algebra
-from matcalc.simplify.expand import expand
+from matcalc.simplifying.algebra import Algebra
+from matcalc.simplifying.expand import expand
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Shape, Term
 from matcalc.terms.replace import INDEX_NAMES, rebuild

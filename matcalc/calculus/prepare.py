@@ -8,10 +8,10 @@ from matcalc.calculus.record import Record
 from matcalc.calculus.restate import as_trace, member_spellings, own_terms, spread_sum, without_constants
 from matcalc.calculus.variables import Variable
 from matcalc.calculus.vectorise import vectorised
-from matcalc.simplify.algebra import Rewrite
-from matcalc.simplify.normal import OPAQUE
-from matcalc.simplify.rewriting import ROUNDS, Step, outermost, own_rewrites
-from matcalc.simplify.shorten import Simplifier
+from matcalc.simplifying.algebra import Rewrite
+from matcalc.simplifying.normal import OPAQUE
+from matcalc.simplifying.rewriting import ROUNDS, Step, outermost, own_rewrites
+from matcalc.simplifying.shorten import Simplifier
 from matcalc.steps import LineKind, Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from matcalc.calculus.variables import Variable
-from matcalc.simplify.algebra import Rewrite
-from matcalc.simplify.shorten import Simplifier
+from matcalc.simplifying.algebra import Rewrite
+from matcalc.simplifying.shorten import Simplifier
 from matcalc.steps import Line, LineKind, Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term

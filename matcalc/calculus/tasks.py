@@ -11,7 +11,7 @@ from matcalc.calculus.jacobian import projector
 from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable, free_kind, resolve
 from matcalc.errors import MatcalcError, ShapeError
-from matcalc.simplify.shorten import Simplifier
+from matcalc.simplifying.shorten import Simplifier
 from matcalc.steps import Line, Section, Task, Working
 from matcalc.terms import build
 from matcalc.terms.core import Term

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from matcalc.errors import MatcalcError
-from matcalc.simplify.indices import delta
+from matcalc.simplifying.indices import delta
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Kind, Term
 from matcalc.terms.problem import Problem

@@ -10,7 +10,7 @@ from matcalc.calculus.tasks import derive
 from matcalc.calculus.variables import Variable
 from matcalc.checking.target import one_variable
 from matcalc.errors import LimitError, MatcalcError
-from matcalc.simplify.shorten import simplify
+from matcalc.simplifying.shorten import simplify
 from matcalc.steps import Task
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Kind, Term, number

@@ -9,7 +9,7 @@ import sympy
 from numpy.typing import NDArray
 
 from matcalc.errors import LimitError
-from matcalc.numeric.evaluate import Point
+from matcalc.numeric.evaluate import RING_OPERATORS, Point
 from matcalc.terms.core import Term
 from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.text import brief
@@ -76,33 +76,16 @@ def _mpow(a: Entries, exponent: Entries) -> Entries:
 
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
+    **RING_OPERATORS,
     "pi": lambda: sympy.pi,
-    "named": lambda a: a,
-    "entry": lambda a, *places: a[tuple(int(place.item()) for place in places)],
-    "row": lambda a, i: a[int(i.item())],
-    "add": lambda *parts: reduce(np.add, parts),
-    "mul": lambda *parts: reduce(np.multiply, parts),
-    "hadamard": lambda *parts: reduce(np.multiply, parts),
-    "matmul": lambda *parts: reduce(np.matmul, parts),
-    "kron": np.kron,
-    "pow": np.power,
     "mpow": _mpow,
     "polygamma": lambda k, a: _each(lambda x: sympy.polygamma(k.item(), x), a),
-    "transpose": np.transpose,
     "inv": _inv,
     "pinv": lambda a: _inv(a.T @ a) @ a.T,
     "adj": _adj,
     "chol": _chol,
-    "sym": lambda a: (a + a.T) / 2,
-    "tril": np.tril,
-    "triu": np.triu,
-    "diag": np.diagflat,
-    "diagonal": lambda a: np.diag(a)[:, None],
-    "vec": lambda a: a.T.reshape(-1, 1),
-    "tr": np.trace,
     "det": _det,
     "logdet": lambda a: sympy.log(_det(a)),
-    "total": np.sum,
     "norm": lambda a: sympy.sqrt(np.sum(a * a)),
     "norm1": lambda a: np.sum(_each(_WRITTEN["abs"], a)),
 }

@@ -10,7 +10,7 @@ from matcalc.checking.evidence import Counterexample, Evidence
 from matcalc.checking.hints import hint
 from matcalc.checking.target import Standard, Target, equal_to, is_vector
 from matcalc.errors import MatcalcError, ShapeError
-from matcalc.simplify.shorten import provably_equal
+from matcalc.simplifying.shorten import provably_equal
 from matcalc.steps import Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term

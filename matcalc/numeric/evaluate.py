@@ -40,14 +40,9 @@ def _commutation(m: Array, n: Array) -> Array:
     return np.eye(rows * columns)[np.arange(rows * columns).reshape(columns, rows).T.ravel()]
 
 
-_OPERATORS: dict[str, Callable[..., Any]] = {
-    "pi": lambda: np.pi,
+# These work on arrays of any entries, symbolic ones too.
+RING_OPERATORS: dict[str, Callable[..., Any]] = {
     "named": lambda a: a,
-    "eye": lambda n: np.eye(_whole(n)),
-    "ones": lambda m, n: np.ones((_whole(m), _whole(n))),
-    "zeros": lambda m, n: np.zeros((_whole(m), _whole(n))),
-    "unit": lambda i, n: np.eye(_whole(n))[:, [_whole(i)]],
-    "commutation": _commutation,
     "entry": lambda a, *places: a[tuple(map(_whole, places))],
     "row": lambda a, i: a[_whole(i)],
     "add": lambda *parts: reduce(np.add, parts),
@@ -56,13 +51,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "matmul": lambda *parts: reduce(np.matmul, parts),
     "kron": np.kron,
     "pow": np.power,
-    "mpow": lambda a, k: np.linalg.matrix_power(a, _whole(k)),
-    "polygamma": lambda k, a: _call(("scipy.special.polygamma", _whole(k), "x"), a),
     "transpose": np.transpose,
-    "inv": np.linalg.inv,
-    "pinv": lambda a: np.linalg.solve(a.T @ a, a.T),
-    "adj": _adjugate,
-    "chol": np.linalg.cholesky,
     "sym": lambda a: (a + a.T) / 2,
     "tril": np.tril,
     "triu": np.triu,
@@ -70,9 +59,24 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "diagonal": lambda a: np.diag(a)[:, None],
     "vec": lambda a: a.T.reshape(-1, 1),
     "tr": np.trace,
+    "total": np.sum,
+}
+_OPERATORS: dict[str, Callable[..., Any]] = {
+    **RING_OPERATORS,
+    "pi": lambda: np.pi,
+    "eye": lambda n: np.eye(_whole(n)),
+    "ones": lambda m, n: np.ones((_whole(m), _whole(n))),
+    "zeros": lambda m, n: np.zeros((_whole(m), _whole(n))),
+    "unit": lambda i, n: np.eye(_whole(n))[:, [_whole(i)]],
+    "commutation": _commutation,
+    "mpow": lambda a, k: np.linalg.matrix_power(a, _whole(k)),
+    "polygamma": lambda k, a: _call(("scipy.special.polygamma", _whole(k), "x"), a),
+    "inv": np.linalg.inv,
+    "pinv": lambda a: np.linalg.solve(a.T @ a, a.T),
+    "adj": _adjugate,
+    "chol": np.linalg.cholesky,
     "det": np.linalg.det,
     "logdet": _logdet,
-    "total": np.sum,
     "norm": np.linalg.norm,
     "norm1": lambda a: np.abs(a).sum(),
     "equation": np.subtract,  # its residual

@@ -5,7 +5,7 @@ from math import lcm
 
 import sympy
 
-from matcalc.simplify.algebra import coefficient_and_rest
+from matcalc.simplifying.algebra import coefficient_and_rest
 from matcalc.steps import Assumption
 from matcalc.terms import build
 from matcalc.terms.core import ONE, PI, Term, number

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from matcalc.calculus.variables import Variable
-from matcalc.simplify.algebra import primitive
-from matcalc.simplify.alternatives import split_exponentials
+from matcalc.simplifying.algebra import primitive
+from matcalc.simplifying.alternatives import split_exponentials
 from matcalc.solve.linear import LinearMap, derivative_map
 from matcalc.solve.workshop import Workshop
 from matcalc.steps import Assumption, Phrase

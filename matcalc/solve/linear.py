@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from matcalc.calculus.jacobian import Jacobian, projector
 from matcalc.calculus.kronecker import unvec
 from matcalc.calculus.variables import Variable
-from matcalc.simplify.algebra import primitive
+from matcalc.simplifying.algebra import primitive
 from matcalc.solve.workshop import Workshop
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, Term

@@ -11,7 +11,7 @@ from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable, through_inverse
 from matcalc.errors import MatcalcError, NoOptimumError, UndefinedError
 from matcalc.numeric.optima import is_stationary, unmet
-from matcalc.simplify.shorten import Simplifier
+from matcalc.simplifying.shorten import Simplifier
 from matcalc.solve import refusals
 from matcalc.solve.curvature import Steps
 from matcalc.solve.eliminate import Condition, Eliminator, Plan

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from matcalc.calculus.assumptions import domain, minimal
 from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable
-from matcalc.simplify.algebra import primitive
+from matcalc.simplifying.algebra import primitive
 from matcalc.solve import refusals
 from matcalc.solve.curvature import Curvature, Steps, curvature
 from matcalc.solve.eliminate import Plan, Stage
@@ -89,7 +89,7 @@ class Prover:
         return Proof([self._section(goal.function, steps, form, (reason,), conclusion)])
 
     def _along_constraints(self, form: Term, steps: Steps) -> Term | None:
-        """The form for the steps that keep the constraints, if each makes a part of it zero or fixes one step."""
+        """The form for steps that keep the constraints, if each makes a part zero or fixes a step."""
         shop = self.shop
         tangents = [shop.normal(steps.change(build.sub(*c.args))) for c in self.goal.constraints]
         while tangents:

@@ -54,7 +54,7 @@ def _hint(goal: Goal) -> str:
     for unknown in goal.unknowns:
         if unknown.symbol.data.kind == "general" and any(map(unknown.owns, inverted)):
             size = brief(unknown.term.rows)
-            return f". {unknown.key} ranges over all square matrices: if it is positive definite, declare it spd({size})"
+            return f". {unknown.key} is any square matrix: if it is a covariance, declare it spd({size})"
     return ""
 
 
@@ -106,7 +106,8 @@ def unsolved(goal: Goal, eliminator: Eliminator) -> NoOptimumError:
     if eliminator.rootless:
         return _none(
             goal,
-            f"no value inside the domain of {eliminator.rootless.key} solves {shown}, and its edge is not searched",
+            f"no value inside the domain of {eliminator.rootless.key} solves {shown}, "
+            "and its edge is not searched",
         )
     advice = _HAND_OVER.format(problem="f" if goal.asked_sign > 0 else "minus_f")
     return NoOptimumError(

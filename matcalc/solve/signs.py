@@ -1,6 +1,6 @@
 """The sign of a quadratic form or a matrix, proved or reduced to an assumption about the data."""
 
-from matcalc.simplify.algebra import primitive
+from matcalc.simplifying.algebra import primitive
 from matcalc.solve.linear import LinearMap
 from matcalc.solve.workshop import Workshop
 from matcalc.steps import Assumption

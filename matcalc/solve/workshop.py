@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from matcalc.calculus.differential import Differentiator
 from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable
-from matcalc.simplify.expand import expand
-from matcalc.simplify.shorten import Simplifier
+from matcalc.simplifying.expand import expand
+from matcalc.simplifying.shorten import Simplifier
 from matcalc.terms import build
 from matcalc.terms.core import Kind, Shape, Term
 from matcalc.terms.replace import substitute

@@ -322,10 +322,6 @@ def is_natural(term: Term) -> bool:
     return sum(weight for part, weight in found.items() if build.is_integer(part) and is_positive(part)) >= 0
 
 
-def depends(term: Term, variables: frozenset[Term]) -> bool:
-    return not term.free.isdisjoint(variables)
-
-
 def literal_extents(*terms: Term) -> dict[Term, int]:
     """The least value of each dimension at which literal subscripts such as x[2] are in range."""
     least: dict[Term, int] = {}

@@ -3,7 +3,8 @@ import pytest
 import matcalc as mc
 from tests.derived import assert_right, printed
 
-NORMAL = "x[N]: vector(d); mu: vector(d); Sigma: spd(d); r = x[i] - mu; -N/2*logdet(Sigma) - sum(r'*inv(Sigma)*r, i)/2"
+NORMAL = """x[N], mu: vector(d); Sigma: spd(d); r = x[i] - mu
+-N/2*logdet(Sigma) - sum(r'*inv(Sigma)*r, i)/2"""
 MIXTURE = "x[N], mu[K]: vector(d); w[K]: positive; sum(log(sum(w[j]*exp(-norm(x[i] - mu[j])^2), j)), i)"
 ATTENTION = "Q: matrix(m, k); E: matrix(n, k); V: matrix(n, p); softmax(Q*E'/sqrt(k), rows)*V"
 

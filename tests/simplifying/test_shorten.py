@@ -8,8 +8,8 @@ import matcalc as mc
 from matcalc.book.rules import standard
 from matcalc.numeric.sample import close, regular_points
 from matcalc.reading import read
-from matcalc.simplify.normal import Normaliser
-from matcalc.simplify.shorten import provably_equal, simplify
+from matcalc.simplifying.normal import Normaliser
+from matcalc.simplifying.shorten import provably_equal, simplify
 from tests.derived import printed
 from tests.expressions import random_problem
 

@@ -1,11 +1,11 @@
-"""Other ways to write a normal form. None is always better, so the search tries each and keeps the shortest."""
+"""Other ways to write a normal form. None is always better, so the search tries each."""
 
 from collections.abc import Iterator
 from fractions import Fraction
 
-from matcalc.simplify.algebra import Algebra, coefficient_and_rest, primitive
-from matcalc.simplify.chains import base_and_power, upside
-from matcalc.simplify.expand import expand
+from matcalc.simplifying.algebra import Algebra, coefficient_and_rest, primitive
+from matcalc.simplifying.chains import base_and_power, upside
+from matcalc.simplifying.expand import expand
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, TWO, Term, number
 from matcalc.terms.replace import substitute
@@ -155,7 +155,7 @@ def _denominators(algebra: Algebra, term: Term) -> dict[tuple[str, Term], Fracti
 
 
 def over_one_denominator(algebra: Algebra, term: Term) -> Iterator[tuple[Term, str, Term]]:
-    """A sum as a numerator that is multiplied out, the side on which its divisor goes, and that power of it."""
+    """A sum as a numerator that is multiplied out, a side, and the factor that goes on that side."""
     for (side, base), exponent in list(_denominators(algebra, term).items())[:_DENOMINATORS]:
         raised = build.power if side == "entrywise" else build.mpow
         cleared = build.add(*(beside(part, side, raised(base, number(-exponent))) for part in term.args))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from math import floor
 
-from matcalc.simplify.algebra import Algebra, awkwardness, order, primitive, scaled
+from matcalc.simplifying.algebra import Algebra, awkwardness, order, primitive, scaled
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, ZERO, Term, number
 from matcalc.terms.properties import is_even, is_nonnegative

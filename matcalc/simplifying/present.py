@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from matcalc.book.match import Matcher
-from matcalc.simplify.algebra import Algebra, coefficient_and_rest, primitive, scaled
-from matcalc.simplify.chains import upside
-from matcalc.simplify.customs import (
+from matcalc.simplifying.algebra import Algebra, coefficient_and_rest, primitive, scaled
+from matcalc.simplifying.chains import upside
+from matcalc.simplifying.customs import (
     negated_sum,
     ordered_sum,
     with_powers_joined,
     with_roots_joined,
     without_leading_minus,
 )
-from matcalc.simplify.spellings import Spellings
+from matcalc.simplifying.spellings import Spellings
 from matcalc.terms import build
 from matcalc.terms.core import ONE, TWO, Term, number
 from matcalc.terms.functions import FUNCTIONS

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable
 from fractions import Fraction
 
-from matcalc.simplify.algebra import coefficient_and_rest, leading_name
+from matcalc.simplifying.algebra import coefficient_and_rest, leading_name
 from matcalc.terms import build
 from matcalc.terms.core import HALF, MINUS_ONE, ONE, Term, number
 from matcalc.terms.naming import length

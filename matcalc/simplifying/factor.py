@@ -5,9 +5,9 @@ from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
-from matcalc.simplify.algebra import UNIT, Algebra
-from matcalc.simplify.alternatives import beside
-from matcalc.simplify.chains import base_and_power, upside
+from matcalc.simplifying.algebra import UNIT, Algebra
+from matcalc.simplifying.alternatives import beside
+from matcalc.simplifying.chains import base_and_power, upside
 from matcalc.terms import build
 from matcalc.terms.core import ONE, Term, number
 from matcalc.terms.walk import base_and_exponent, chain, summands

@@ -2,9 +2,9 @@
 
 from itertools import combinations
 
-from matcalc.simplify.algebra import Algebra, awkwardness, order
-from matcalc.simplify.expand import expand
-from matcalc.simplify.products import times
+from matcalc.simplifying.algebra import Algebra, awkwardness, order
+from matcalc.simplifying.expand import expand
+from matcalc.simplifying.products import times
 from matcalc.terms import build
 from matcalc.terms.core import ONE, ZERO, Term
 from matcalc.terms.properties import is_symmetric

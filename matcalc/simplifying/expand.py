@@ -4,7 +4,7 @@ from collections.abc import Container
 from itertools import product
 from math import prod
 
-from matcalc.simplify.algebra import Algebra
+from matcalc.simplifying.algebra import Algebra
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.replace import rebuild

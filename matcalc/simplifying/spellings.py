@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from matcalc.simplify.algebra import Algebra, coefficient_and_rest, primitive
-from matcalc.simplify.chains import upside
+from matcalc.simplifying.algebra import Algebra, coefficient_and_rest, primitive
+from matcalc.simplifying.chains import upside
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.naming import length

@@ -5,10 +5,10 @@ Sums are not multiplied out, and only small named parts are written out, so it s
 
 from matcalc.book.rules import Book
 from matcalc.errors import UndefinedError
-from matcalc.simplify import chains, indices
-from matcalc.simplify.algebra import Algebra, awkwardness, primitive, scaled
-from matcalc.simplify.expand import LINEAR
-from matcalc.simplify.products import entrywise, times
+from matcalc.simplifying import chains, indices
+from matcalc.simplifying.algebra import Algebra, awkwardness, primitive, scaled
+from matcalc.simplifying.expand import LINEAR
+from matcalc.simplifying.products import entrywise, times
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, TWO, Term
 from matcalc.terms.functions import FUNCTIONS

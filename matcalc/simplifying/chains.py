@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from matcalc.simplify.algebra import Algebra, awkwardness, leading_name
-from matcalc.simplify.products import entrywise, times
+from matcalc.simplifying.algebra import Algebra, awkwardness, leading_name
+from matcalc.simplifying.products import entrywise, times
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, TWO, ZERO, Term
 from matcalc.terms.walk import base_and_exponent, chain, is_negated

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from matcalc.book.rules import Book
-from matcalc.simplify.algebra import Rewrite, coefficient_and_rest, primitive
-from matcalc.simplify.alternatives import alternatives, beside, over_one_denominator
-from matcalc.simplify.expand import LINEAR, MULTILINEAR, expand
-from matcalc.simplify.factor import Factoriser
-from matcalc.simplify.normal import Normaliser
-from matcalc.simplify.present import CLOSED, Presenter, complemented
-from matcalc.simplify.rewriting import own_rewrites
+from matcalc.simplifying.algebra import Rewrite, coefficient_and_rest, primitive
+from matcalc.simplifying.alternatives import alternatives, beside, over_one_denominator
+from matcalc.simplifying.expand import LINEAR, MULTILINEAR, expand
+from matcalc.simplifying.factor import Factoriser
+from matcalc.simplifying.normal import Normaliser
+from matcalc.simplifying.present import CLOSED, Presenter, complemented
+from matcalc.simplifying.rewriting import own_rewrites
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.naming import length

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from matcalc.book.match import Matcher
 from matcalc.book.rule import Rule
-from matcalc.simplify.algebra import Rewrite
-from matcalc.simplify.normal import OPAQUE
-from matcalc.simplify.present import Presenter
+from matcalc.simplifying.algebra import Rewrite
+from matcalc.simplifying.normal import OPAQUE
+from matcalc.simplifying.present import Presenter
 from matcalc.terms.core import Term
 from matcalc.terms.replace import rebuild
 
