@@ -12,7 +12,6 @@ from benchmarks.compiled.workloads import WORKLOADS
 
 ROUNDS = 3
 BATCH = 0.004  # seconds
-_SETTLE = 0.04  # seconds for the last process's threads to stop spinning
 _ready = []
 
 
@@ -36,14 +35,24 @@ def seconds(function, args, batches=5):
     return min(times)
 
 
+def _settled(result):
+    """Wait until this process's threads have stopped spinning, so that they do not slow the next."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.008)
+        if time.process_time() - before < 0.001:
+            break
+    return result
+
+
 def _prepare(library, name, size):
     workload = (WORKLOADS | MODELS)[name]
     _ready[:] = function, args = LIBRARIES[library](workload, data(workload, workload.sizes_at(size)))
-    return comparable(workload, function(*args))
+    return _settled(comparable(workload, function(*args)))
 
 
 def _time():
-    return seconds(*_ready)
+    return _settled(seconds(*_ready))
 
 
 class Race:
@@ -65,7 +74,6 @@ class Race:
         for turn in range(ROUNDS):
             for library in libraries:
                 if turn == 0 or best[library] < 0.3 or best[library] < 3 * min(best.values()):
-                    time.sleep(_SETTLE)
                     best[library] = min(best[library], self.processes[library].submit(_time).result())
         return best
 

@@ -6,7 +6,10 @@ from typing import NamedTuple
 from matcalc.compiling.program import VIEWS, Node, Program, ordered
 from matcalc.terms.core import Term
 
-BLOCK = 100_000  # entries of the widest array in a block
+BLOCK = 100_000  # entries of the widest array that a block computes
+_READ_ONLY = (
+    5  # times as many for one that it only reads: each block costs threads a wait for the interpreter
+)
 LONG = 4_096  # rows, from which data are always taken in blocks
 _FEWEST_ROWS = 64
 _NARROW = 4  # a result with a row for each of the data's is made in blocks if it is this much narrower
@@ -132,7 +135,9 @@ def _loop(program: Program, size: Term, outputs: list[Node], whole: set[Node]) -
         visit(node)
     sliced = [node for node in outside if size in node.shape]
     fixed = [node for node in outside if size not in node.shape]
-    width = max(node.count for node in [*body, *sliced] if size in node.shape) // program.extent(size)
+    written = [node.count for node in body if size in node.shape and node.op not in VIEWS]
+    read = [node.count // _READ_ONLY for node in sliced]
+    width = max(1, max(written + read) // program.extent(size))
     # Every block reads the fixed arrays and adds to the sums, which must not outweigh it.
     entries = max([BLOCK, *(2 * node.count for node in [*fixed, *outputs] if size not in node.shape)])
     return Loop(size, max(_FEWEST_ROWS, entries // width), outputs, list(body), sliced, fixed)

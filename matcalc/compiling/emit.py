@@ -97,6 +97,14 @@ class Emitter:
             self.once.insert(0, f"{self._constants[expression]} = {expression}")
         return self._constants[expression]
 
+    def _strided(self) -> bool:
+        loop, fortran = self._loop, self._setting.fortran
+        return loop is not None and any(
+            node.shape[0] is not loop.size or node.data in fortran
+            for node in loop.sliced
+            if node.op == "argument"
+        )
+
     def _step(self, node: Node, lines: list[str]) -> None:
         if node.op == "argument":
             self._codes[node] = Code(
@@ -106,9 +114,9 @@ class Emitter:
         args = [self._codes[arg] for arg in node.args]
         hoisting = self._setting.hoisting
         # SciPy's wrappers hold the interpreter's lock, so threads could not share a loop that called them.
-        library = "numpy" if self._loop and hoisting else self.policy.library
+        library = "numpy" if self._loop and hoisting else self.policy.library(node)
         constant = self._constant if hoisting and not self._loop else None
-        site = Site(node, args, self._integer, self._count, library, constant)
+        site = Site(node, args, self._integer, self._count, library, self._strided(), constant)
         code = self._signature.backend.kernels[node.op](site)
         if node.op == "check" or not self._uses[node]:  # done only to see whether it fails
             self._codes[node] = code

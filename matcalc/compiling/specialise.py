@@ -7,7 +7,7 @@ float arrays of the same shapes. Any others are converted and checked, and their
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class _Version(NamedTuple):
     """Code for sizes of one order of magnitude. `make` does the work that is done once, for exact sizes."""
 
     make: Function
-    one_thread: bool
+    limit: Literal["scipy", "both"] | None
     reads: Sequence[Term]  # the arguments that each call reads
 
 
@@ -223,7 +223,7 @@ class Specialiser:
         bound = [values[symbol] for symbol in self._bound if symbol not in sizes]
         with self._eagerly():
             function: Function = version.make(self._otherwise, like, *sizes.values(), *bound)
-        return threads.on_one_thread(function) if version.one_thread else function
+        return threads.limited(function, version.limit) if version.limit else function
 
     def _version(self, sizes: Mapping[Term, int], values: Mapping[Term, Any]) -> _Version:
         tests = (_is_lazy, _is_remote, _is_fortran) if self._backend.like is None else ()
@@ -236,7 +236,7 @@ class Specialiser:
                 emitter = Emitter(plan, self.signature, setting)
                 make = _define(self._factory(emitter, setting, plan.program.extent), self._scope)
             self._versions[key] = _Version(
-                make, self._backend.blas and emitter.policy.one_thread, emitter.read_each_call
+                make, emitter.policy.limit if self._backend.blas else None, emitter.read_each_call
             )
         return self._versions[key]
 

@@ -74,6 +74,9 @@ class Formulas:
             index = self.choose([i for i in EXTENTS if i not in free] or [None])
             return f"sum({part(more=index)}, {index}, {EXTENTS[index]})" if index else part()
 
+        def weights():
+            return f"softmax({part(size, '1')})"
+
         def twice(form):
             return form.format(part())
 
@@ -115,6 +118,10 @@ class Formulas:
                 lambda: "det({0})*inv({0})'*{1}".format(inverse(rows), part()),
                 lambda: "{0}'*diag(sigmoid({1}))*{0}".format(part(size), part(size, "1")),
                 lambda: "{0}'*{0}".format(part(size)),
+                lambda: "{0}'*(diag({1}) - {1}*{1}')*{2}".format(part(size), weights(), part(size)),
+                lambda: "{0}'*diag({1})*({2} - ones({3})*{1}'*{2})".format(
+                    part(size), weights(), part(size), size
+                ),
                 lambda: f"{part(c=size)}*(eye({size}) - ones({size}, {size})/{size})*{part(r=size)}",
                 lambda: f"{part()} - {scalar()}*eye({rows}) + diag({part(c='1')})",
                 lambda: f"inv(diag(exp({(z := f'tanh({part()})')})*ones({rows})))*exp({z})",

@@ -29,7 +29,7 @@ THRESHOLDS = [
         products: "_WORTH_A_ROOT _SMALL_IDENTITY",
         scipy_kernels: "_LONG _IN_PLACE _COPY_TO_ALIGN _BYTES _BY_IDENTITY _GATHER",
         specialise: "_LAYOUT_MATTERS",
-        threads: "_WAKES _SHORT _LONG",
+        threads: "_WAKES _GAINS _LONG",
     }.items()
     for name in names.split()
 ]
@@ -98,7 +98,7 @@ def test_the_textbook_answers_agree_with_the_evaluator():
     assert checked > 250
 
 
-@pytest.mark.parametrize("n", [24, 25, 47, 48, 64, 65, 256, 257, 447, 448])
+@pytest.mark.parametrize("n", [16, 17, 24, 25, 47, 48, 49, 64, 65, 256, 257, 447, 448, 513])
 def test_both_sides_of_the_real_thresholds_for_square_matrices(n):
     given = "S, P: spd(n); L: lower(n); A: matrix(n, n); x: vector(n)\n"
     for formula in (

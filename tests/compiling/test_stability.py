@@ -162,6 +162,15 @@ def test_a_difference_inside_a_sum_is_not_multiplied_out():
     np.testing.assert_allclose(formula(x, 0 * x, 0.3), -0.3 * (x - 1e8) / 128, atol=1e-15)
 
 
+def test_the_hessian_of_logsumexp_keeps_its_digits_far_from_the_origin():
+    a, given = np.random.default_rng(0).integers(9, size=(16, 2)), "A: matrix(N, d); x: vector(d); "
+    for hessian in (
+        mc.hessian(given + "logsumexp(A*x)", "x"),
+        given + "s = softmax(A*x); A'*(diag(s) - s*s')*A",
+    ):
+        np.testing.assert_allclose(mc.lambdify(hessian)(a + 1e8, [0, 0]), np.cov(a.T, bias=True), atol=1e-9)
+
+
 def test_a_centring_matrix_keeps_digits_and_is_never_built():
     x = 1e8 + np.random.default_rng(0).normal(size=(100_000, 3))
     scatter = mc.lambdify("X: matrix(N, d); H = eye(N) - ones(N, N)/N; X'*H*X/N")(x)

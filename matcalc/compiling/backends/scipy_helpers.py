@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from matcalc.compiling.backends.numpy_helpers import logsumexp, softmax
 from matcalc.compiling.backends.portable_helpers import Array
 
 
@@ -47,15 +48,10 @@ def definite_solve(a: Array, b: Array, name: str) -> Array:
 
 
 def cholesky_inverse(lower: Array, name: str) -> Array:
-    if len(lower) <= 64:  # potri wakes threads however small the matrix is
-        half, info = lapack.dtrtri(lower, 1)
-        whole = blas.dgemm(1.0, half, half, 0.0, None, 1)
-    else:
-        half, info = lapack.dpotri(lower, 1)
-        whole = mirrored(half)
-    if info:
-        raise ValueError(f"{name} is singular")
-    return whole
+    half = triangular_inverse(lower, True, name)
+    if len(lower) <= 64:  # lauum wakes threads however small the matrix is
+        return blas.dgemm(1.0, half, half, 0.0, None, 1)
+    return mirrored(lapack.dlauum(half, 1, 1)[0])
 
 
 def triangular_solve(a: Array, b: Array, lower: bool, transposed: bool, name: str) -> Array:
@@ -65,6 +61,12 @@ def triangular_solve(a: Array, b: Array, lower: bool, transposed: bool, name: st
 
 
 def triangular_inverse(a: Array, lower: bool, name: str) -> Array:
+    if lower and 64 < len(a) <= 512:  # at these sizes, products of halves beat trtri
+        k, inverse = len(a) // 2, np.zeros(a.shape, order="F")
+        inverse[:k, :k] = first = triangular_inverse(a[:k, :k], True, name)
+        inverse[k:, k:] = last = triangular_inverse(a[k:, k:], True, name)
+        inverse[k:, :k] = blas.dtrmm(-1.0, last, blas.dtrmm(1.0, first, a[k:, :k], 1, 1), 0, 1, 0, 0, 1)
+        return inverse
     inverse, info = lapack.dtrtri(a, lower)
     if info:
         raise ValueError(f"{name} is singular")
@@ -128,6 +130,21 @@ def softmax_of_vector(z: Array) -> Array:
 def logsumexp_of_vector(z: Array) -> Array:
     top = z[z.argmax()]
     return top + np.log(blas.dasum(np.exp(z - top))) if abs(top) < np.inf else top
+
+
+def softmax_of_rows(z: Array) -> Array:
+    """The largest of each short row is slow to find, and is not needed where nothing can overflow."""
+    if not -300 < z.min() <= z.max() < 300:
+        return softmax(z, 1)
+    shares = np.exp(z)
+    shares *= (1 / shares.dot(np.ones(z.shape[1])))[:, None]
+    return shares
+
+
+def logsumexp_of_rows(z: Array) -> Array:
+    if not -300 < z.min() <= z.max() < 300:
+        return logsumexp(z, 1)
+    return np.log(np.exp(z).dot(np.ones(z.shape[1])))
 
 
 def sigmoid(z: Array) -> Array:

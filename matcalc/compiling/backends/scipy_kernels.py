@@ -48,10 +48,20 @@ def _split(code: Code) -> Scaled:
     return code.form if isinstance(code.form, Scaled) else Scaled(ONE, code)
 
 
+def _by_numpy(site: Site) -> Code:
+    """dot frees the interpreter's lock however small the result is, but copies a block that is strided."""
+    a, b = (site.args[0].turned, site.args[0]) if site.node.op == "gram" else site.args
+    if site.node.op == "outer":
+        return Code(f"{a:.}[:, None].dot({b:.}[None])")
+    return Code(f"{a:-} @ {b:-}", Level.MATMUL) if site.strided else Code(f"{a:.}.dot({b})")
+
+
 def _product(site: Site) -> Code:
     node, either = site.node, site.library == "either"
-    if node.rank > 2 or site.library == "numpy":
+    if node.rank > 2:
         return _PLAIN[node.op](site)
+    if site.library == "numpy":
+        return _by_numpy(site)
     if node.op == "gram":
         a = Factor.of(site.args[0], node.args[0])
         return Product(a.turned, a, either, gram=site.count(node.args[0]) * round(node.count**0.5)).code()
@@ -231,8 +241,10 @@ def _call(site: Site) -> Code:
 
 def _normalising(site: Site) -> Code:
     op = site.node.op
-    short = site.node.args[0].rank == 1 and site.count(site.node.args[0]) < 4 * _IN_PLACE  # no threads wake
-    return Code(f"{op}_of_vector({site.args[0]})") if short else _PLAIN[op](site)
+    (z,), (axis,) = site.node.args, site.node.data
+    if z.rank == 1 and site.count(z) < 4 * _IN_PLACE:  # BLAS starts no threads
+        return Code(f"{op}_of_vector({site.args[0]})")
+    return Code(f"{op}_of_rows({site.args[0]})") if z.rank == 2 and axis == 1 else _PLAIN[op](site)
 
 
 def _fill(site: Site) -> Code:

@@ -54,6 +54,7 @@ class Site(NamedTuple):
     integer: Callable[[Term], Code]  # prints a size, or a polynomial in sizes and indices
     count: Callable[[Node], int]  # the entries of a node, or of one block of it
     library: Library  # whose BLAS may be called here
+    strided: bool  # whether an operand may be a block that is not contiguous
     constant: Callable[[str], Code] | None  # computes an expression once, if there is a place for that
 
     def shape(self, sizes: Sequence[Term] | None = None) -> str:

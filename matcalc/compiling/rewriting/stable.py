@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from matcalc.compiling.job import Purpose
 from matcalc.compiling.rewriting import exponentials
 from matcalc.compiling.rewriting.adjugates import with_adjugates
-from matcalc.compiling.rewriting.links import backwards, is_sealed, links, rebuilt, sealed, terms_of
+from matcalc.compiling.rewriting.centring import centred, weighted_covariance
+from matcalc.compiling.rewriting.links import rebuilt
 from matcalc.compiling.rewriting.squares import refined, roots
 from matcalc.terms import build
-from matcalc.terms.core import ONE, Term
-from matcalc.terms.properties import upright
+from matcalc.terms.core import Term
 from matcalc.terms.walk import subterms
 
 
@@ -54,8 +54,10 @@ class Stabiliser:
     def _chain(self, term: Term) -> Term:
         if (scaled := exponentials.quotient(term)) is not term:
             return scaled
+        if term.has("softmax"):
+            term = weighted_covariance(term)
         if term.has("ones"):
-            term = _centred(term)
+            term = centred(term)
         if term.has("inv") and (found := refined(term, self._is_least_squares)):
             self.grams.add(found[1])
             return found[0]
@@ -70,39 +72,3 @@ class Stabiliser:
             or self._purpose == "estimator"
             or (self._purpose == "formula" and bool(roots(gram)))
         )
-
-
-def _centred(term: Term) -> Term:
-    """A*H*B, where H takes the mean off each column, with both sides centred: H*H is H.
-
-    A side that keeps a large mean would multiply the other's rounding errors by it.
-    """
-    scalars, written = links(term)
-    for chain in (written, backwards(written)):
-        for place, link in enumerate(chain[1:], 1):
-            if (plain := _uncentred(link)) and (plain.op != "eye" or chain[place + 1 :]):
-                after = build.mul(plain, *chain[place + 1 :]) if chain[place + 1 :] else link
-                sides = (build.mul(*backwards(chain[:place])), after)
-                left, right = (
-                    sealed(x) if _uncentred(x) else sealed(x, build.neg(_means(x)[0])) for x in sides
-                )
-                product = build.mul(*scalars, build.transpose(left), right)
-                return product if chain is written else build.transpose(product)
-    return term
-
-
-def _means(term: Term) -> list[Term]:
-    """The ways to write each column's mean in the place of its entries."""
-    n, ones = term.rows, build.ones(term.rows)
-    sums = [build.mul(ones, build.transpose(ones), term), build.mul(build.ones(n, n), term)]
-    sums += [build.mul(build.total(term), ones)] if term.is_column else []
-    return [build.divide(each, n) for each in sums]
-
-
-def _uncentred(link: Term) -> Term | None:
-    """B, if the link is B less its mean."""
-    parts = terms_of(link) if link.rows is not ONE and link.has("ones") and not is_sealed(link) else []
-    for plain, mean in (parts, parts[::-1]) if len(parts) == 2 else ():
-        if upright(build.neg(mean)) in map(upright, _means(plain)):
-            return plain
-    return None
