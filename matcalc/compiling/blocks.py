@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from matcalc.compiling.program import VIEWS, Node, Program, ordered
+from matcalc.terms import build
 from matcalc.terms.core import Term
 
 BLOCK = 100_000  # entries of the widest array that a block computes
@@ -14,7 +15,7 @@ LONG = 4_096  # rows, from which data are always taken in blocks
 _FEWEST_ROWS = 64
 _NARROW = 4  # a result with a row for each of the data's is made in blocks if it is this much narrower
 # Each row of these depends on where it stands.
-_WHOLE = frozenset({"argument", "arange", "unit", "fill", "reshape", "tril", "triu", "powers"})
+_WHOLE = frozenset({"argument", "arange", "unit", "fill", "tril", "triu", "powers"})
 # How the sums of two blocks combine.
 JOINS = dict.fromkeys(("sum", "dot", "gram", "inner", "einsum"), "np.add") | {
     "max": "np.maximum",
@@ -42,6 +43,9 @@ def _is_local(node: Node, size: Term) -> bool:
     """Whether a block of its rows needs only the same block of its operands."""
     if node.op in _WHOLE or node.shape.count(size) != 1 or any(a.shape.count(size) > 1 for a in node.args):
         return False
+    if node.op == "reshape":  # the axes before the rows must stay before them
+        shapes = (node.shape, node.args[0].shape)
+        return size in shapes[1] and len({build.size(*shape[: shape.index(size)]) for shape in shapes}) == 1
     return node.op != "softmax" or node.shape[node.data[0]] is not size
 
 

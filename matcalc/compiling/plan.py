@@ -70,7 +70,7 @@ class Planner:
         if not backend.like:
             work = [node for node in ordered(checks + results) if not node.static]
             declared = (
-                _declared(program, s, lowering.given[s], work) for s in variables if s not in setting.lazy
+                _declared(program, s, lowering.given[s], work) for s in variables if s not in setting.remote
             )
             checks = [check for check in declared if check] + checks
         return Plan(program, checks, _apart(program, results))
@@ -115,6 +115,7 @@ def _check(program: Program, args: tuple[Node, ...], *call: object) -> Node:
 
 
 def _declared(program: Program, symbol: Term, node: Node, work: list[Node]) -> Node | None:
+    node = node.args[0] if node.op == "load" else node
     match kind := symbol.data.kind:
         case "general":
             return None

@@ -29,6 +29,10 @@ _KEPT_VERSIONS = 32
 _LAYOUT_MATTERS = 2_000  # entries
 _LAZY = 1_000_000  # entries from which an array of another dtype is converted a block at a time
 
+# glibc hands freed arrays back to the system until it has seen a larger one freed. Calls whose temporaries
+# are then mapped anew each time take over twice as long.
+np.empty(2_000_000)
+
 
 def _is_remote(value: Any) -> bool:
     return hasattr(value, "__dask_graph__") and hasattr(value, "chunks")
@@ -61,9 +65,10 @@ def refusal(error: ValueError) -> MatcalcError:
     return error if isinstance(error, MatcalcError) else MatcalcError(str(error))
 
 
-def _own_copy(value: Any) -> Any:
-    """Of an array in memory that its owner could still change."""
-    return value.copy("K") if type(value) is np.ndarray and value.flags.writeable else value
+def _own_copy(value: Any, given: Any) -> Any:
+    """Of an array in memory that its owner could still change. `given` is what it was converted from."""
+    frozen = isinstance(given, np.ndarray) and not given.flags.writeable
+    return value.copy("K") if type(value) is np.ndarray and not frozen else value
 
 
 class _Version(NamedTuple):
@@ -128,17 +133,18 @@ class Specialiser:
         values = self._bound_values(self._like([])) if traced else self._convert_all(self._bound, None)
         sizes = self._sizes_of(values)
         if traced:
-            self._bound = {s: _own_copy(value) for s, value in self._bound.items()}
+            self._bound = {s: _own_copy(value, value) for s, value in self._bound.items()}
             self._converted.clear()
         elif len(sizes) == len(self.signature.dimensions):
             sizes = {size: sizes[size] for size in self.signature.dimensions}
             version = self._version(sizes, values)
             self._bound = {
-                s: _own_copy(value) if s in version.reads else value for s, value in values.items()
+                s: _own_copy(value, self._bound[s]) if s in version.reads else value
+                for s, value in values.items()
             }
             self._only = self._made(version, sizes, self._bound, None)
         else:
-            self._bound = {s: _own_copy(value) for s, value in values.items()}
+            self._bound = {s: _own_copy(value, self._bound[s]) for s, value in values.items()}
         return sizes
 
     def _sizes_of(self, values: Mapping[Term, Any]) -> dict[Term, int]:
@@ -177,7 +183,12 @@ class Specialiser:
     def _convert_all(self, values: Mapping[Term, Any], like: Any) -> dict[Term, Any]:
         converted = {}
         for symbol, value in values.items():
-            lazy = like is None and not self._only and bool(array_shape(symbol)) and _is_lazy(value)
+            unstructured = symbol.data.kind in ("general", "positive") and bool(array_shape(symbol))
+            lazy = like is None and not self._only and unstructured and _is_lazy(value)
+            if lazy and np.isnan(value.size):
+                raise MatcalcError(
+                    f"the chunk sizes of {symbol.name} are unknown: call compute_chunk_sizes()"
+                )
             if (symbol, lazy) not in self._converters:
                 head = f"def convert({self.signature.inner[symbol]}, {self._backend.like or '_'}):"
                 body = f"    return {self.signature.conversion(symbol, not lazy)}"
@@ -251,7 +262,7 @@ class Specialiser:
                 once.append(f"{expected} = {name}")
                 tests.append(f"type({name}) is int and {name} == {expected}")
             elif not (shape or like):
-                tests.append(f"isinstance({name}, float)")
+                tests.append(f"isinstance({name}, (float, int))")
                 first.append(f"{name} = np.float64({name})")
             else:
                 once.append(f"{expected} = {signature.shape(symbol)}")

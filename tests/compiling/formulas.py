@@ -16,7 +16,7 @@ LEAVES = {
     (
         "1",
         "1",
-    ): "t lam 2 3 (1/3) pi n N c[i] c[l] r[i,j] r[0,j] x[a] x[0] X[b,a] A[a,a] A[0,a] y[b] (j*r[0,j])",
+    ): "t lam 2 3 (1/3) (pi/2) n N c[i] c[l] r[i,j] r[0,j] x[a] x[0] X[b,a] A[a,a] A[0,a] y[b] (j*r[0,j])",
 }
 FUNCTIONS = ["sin", "tanh", "sigmoid", "softplus", "erf", "arctan", "abs", "relu", "cos"]
 
@@ -161,6 +161,8 @@ class Formulas:
                     lambda: f"diag(vec({part('m', 'n')}))",
                     lambda: f"vec({part('m', 'n')})*vec({part('n', 'm')})'",
                     lambda: f"kron(kron({part('n', '1')}, eye(m)), {part('1', 'n')})",
+                    lambda: "sum(kron(z[i]*z[i]', diag(y*c[i]) - sin(c[i]*y)*y'), i)",
+                    lambda: "sum(vec(sin(y*z[i]'))*vec(cos(z[i]*y'))', i)",
                     lambda: "commutation(m, n)",
                     lambda: "commutation(n, m)",
                     lambda: "lam*eye(m*n)",

@@ -59,6 +59,13 @@ def test_later_changes_to_bound_arrays_do_not_reach_the_function(text, names):
     np.testing.assert_allclose(function(w=W, **rest), mc.lambdify(gradient)(X, Y, W))
 
 
+def test_later_changes_to_a_bound_frame_do_not_reach_the_function():
+    frame = pytest.importorskip("pandas").DataFrame(X[:9].copy())
+    function = mc.lambdify("X: matrix(N, d); w: vector(d); X*w", bind={"X": frame})
+    frame.iloc[0, 0] = 99
+    np.testing.assert_allclose(function(W), X[:9] @ W)
+
+
 def test_a_dimension_may_stay_open_or_be_bound():
     text = "X: matrix(N, d); B: matrix(d, k); X'*X*B"
     function = mc.lambdify(text, bind={"X": X})
@@ -78,6 +85,19 @@ def test_a_memory_mapped_file_is_read_in_blocks(tmp_path, dtype):
             function = mc.lambdify(mc.gradient(text, "w"), bind={"X": mapped, "y": y})
             np.testing.assert_allclose(function(W), x.T @ residual)
             assert peak(function, W) < 2e6
+
+
+def test_a_memory_mapped_array_is_tested_against_its_kind(tmp_path):
+    np.save(tmp_path / "a.npy", X[:8])
+    for kind in ("symmetric(n)", "positive(n, n)"):
+        with pytest.raises(mc.MatcalcError, match=r"^A .* declared"):
+            mc.lambdify(f"A: {kind}; A*A")(np.load(tmp_path / "a.npy", mmap_mode="r"))
+
+
+def test_dask_chunks_of_unknown_size_are_refused():
+    x = pytest.importorskip("dask.array").from_array(X)
+    with pytest.raises(mc.MatcalcError, match="chunk sizes of X"):
+        mc.lambdify(SQUARES, bind={"X": x[x[:, 0] > 0]})
 
 
 def test_dask_computes_the_sums_on_a_cluster():

@@ -63,12 +63,22 @@ def _product(site: Site) -> Code:
     if site.library == "numpy":
         return _by_numpy(site)
     if node.op == "gram":
-        a = Factor.of(site.args[0], node.args[0])
-        return Product(a.turned, a, either, gram=site.count(node.args[0]) * round(node.count**0.5)).code()
+        root = Factor.of(site.args[0], node.args[0])
+        return Product(
+            root.turned, root, either, gram=site.count(node.args[0]) * round(node.count**0.5)
+        ).code()
     (alpha, x), (beta, y) = map(_split, site.args)
+    a, b = node.args
+    if (
+        a.rank == b.rank == 2
+        and y.fortran
+        and not (x.fortran or b.symmetric)
+        and 4 * b.count < node.count >= _IN_PLACE
+    ):
+        y = Code(f"{y:.}.copy()")  # BLAS is a third slower with a thin factor that lies the other way
     if not node.shape:
         return times(times(alpha, beta), Code(f"np.float64(blas.ddot({x}, {y}))"))
-    return Product(Factor.of(x, node.args[0]), Factor.of(y, node.args[1]), either, times(alpha, beta)).code()
+    return Product(Factor.of(x, a), Factor.of(y, b), either, times(alpha, beta)).code()
 
 
 def _inner(site: Site) -> Code:

@@ -1,5 +1,6 @@
 """Which factorisation a matrix gets: the cheapest that what is known about it allows."""
 
+from collections import Counter
 from collections.abc import Callable
 from math import prod
 
@@ -7,25 +8,30 @@ from matcalc.compiling.lowering.inverses import Factorisation
 from matcalc.compiling.lowering.products import axes
 from matcalc.compiling.lowering.tensors import COLUMN, ROW, Label, Tensor, dense
 from matcalc.compiling.program import MULTIPLY_ADD, Node, Program
+from matcalc.compiling.rewriting.links import core
 from matcalc.compiling.rewriting.squares import Root, roots
 from matcalc.terms.core import Term
 from matcalc.terms.properties import is_lower, is_semidefinite, is_upper
 from matcalc.terms.text import brief
-from matcalc.terms.walk import bare, free_indices
+from matcalc.terms.walk import bare, free_indices, subterms
 
 
 class Factoriser:
     def __init__(self, program: Program, value: Callable[[Term], Tensor], reusable: bool, grams: set[Term]):
         self._program, self._value, self._reusable = program, value, reusable
         self._grams = {bare(gram) for gram in grams}
+        self._uses: Counter[Term] = Counter()
         self._done: dict[tuple[Term, bool], Factorisation] = {}
 
     def matrix(self, term: Term) -> Node:
         """The value, with its rows and columns as the last axes."""
         return dense(self._program, self._value(term), axes(term))
 
-    def is_by_qr(self, term: Term) -> bool:
-        return bare(term) in self._grams
+    def count_uses(self, term: Term) -> None:
+        """Note how often each inverse stands in a term: the products that use it share the cost of forming it."""
+        holders = (part for part in subterms(term) if core(part) is part)
+        links = (core(arg) for part in holders for arg in part.args * (2 if part.op == "mpow" else 1))
+        self._uses |= Counter(bare(link.arg) for link in links if link.op == "inv")
 
     def cholesky(self, term: Term) -> Node:
         matrix = self.matrix(term)
@@ -66,10 +72,10 @@ class Factoriser:
     def _factorise(self, term: Term, general: bool) -> Factorisation:
         program, batch, text = self._program, tuple(free_indices(term)), brief(bare(term))
         reusable = self._reusable and not batch
-        if self.is_by_qr(term) and not general and (upper := self.gram_root(term)):
+        if bare(term) in self._grams and not general and (upper := self.gram_root(term)):
             lower = program.transposed(upper, (*range(len(batch)), len(batch) + 1, len(batch)))
             return Factorisation(program, "cholesky", None, lower, batch, reusable, text)
-        matrix = self.matrix(term)
+        matrix, uses = self.matrix(term), max(1, self._uses[bare(term)])
         if is_lower(term) or is_upper(term):
             if matrix.triangle is None and not batch:  # diagonal, and so either
                 matrix.triangle = "lower" if is_lower(term) else "upper"
@@ -78,7 +84,7 @@ class Factoriser:
             lower = self.cholesky(term)
             checked = matrix if reusable else program.node("after", (matrix, lower), matrix.shape, work=0)
             checked.symmetric = matrix.symmetric
-            return Factorisation(program, "cholesky", checked, lower, batch, reusable, text)
+            return Factorisation(program, "cholesky", checked, lower, batch, reusable, text, uses)
         work = MULTIPLY_ADD * matrix.count * program.extent(term.rows) / 1.5
         factor = program.node("lu", (matrix,), matrix.shape, work=work) if reusable else matrix
-        return Factorisation(program, "lu", matrix, factor, batch, reusable, text)
+        return Factorisation(program, "lu", matrix, factor, batch, reusable, text, uses)

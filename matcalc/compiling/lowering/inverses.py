@@ -21,6 +21,7 @@ class Factorisation:
     batch: Labels
     reusable: bool  # whether the back end can solve from a factor
     text: str  # the matrix, for a message
+    uses: int = 1  # how often the inverse stands in the formula
 
     @property
     def order(self) -> int:
@@ -52,7 +53,7 @@ class Factorisation:
             work
             + (WRITE + READ) * count
             + 2 * READ * self.factor.count
-            + (0 if self.reusable else _SOLVE * self.order**3 / 2)
+            + (0 if self.reusable else _SOLVE * self.order**3 / 1.8)
         )
 
     def solve(self, right: Node, transposed: bool) -> Node:

@@ -33,13 +33,12 @@ class Lowering:
         self._operators = Operators(program, self.require, self.factoriser, self.given)
         self._products = Products(program, self._factor, backend.fills, estimator)
         self._bound = bound
-        # Where each solve would factor the matrix again, one inverse serves them all.
-        self._inverts_for_reuse = not (backend.factors or estimator)
         self._values: dict[Term, Tensor] = {}
         self._trials = 0
 
     def prepare(self, term: Term) -> None:
         """Settle what no plan can avoid, so that the plans for the products can build on it."""
+        self.factoriser.count_uses(term)
         for part in subterms(term):
             if part.op in ("apply", "softmax", "logsumexp", "norm1") or (
                 part.op == "named" and not is_narrow(part)
@@ -47,16 +46,6 @@ class Lowering:
                 self.require(part)
         for part in terms_of(term):
             self._form_inverse(part)
-        if self._inverts_for_reuse:
-            uses = Counter(
-                core(a)
-                for part in subterms(term)
-                if core(part) is part
-                for a in part.args * (1 + (part.op == "mpow"))
-            )
-            for part, count in uses.items():
-                if count > 1 and part.op == "inv" and not self.factoriser.is_by_qr(part.arg):
-                    self._form_inverse(part)
 
     def _form_inverse(self, summand: Term) -> None:
         matrix = core(summand.args[-1] if summand.op == "mul" else summand)

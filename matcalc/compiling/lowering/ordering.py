@@ -157,7 +157,7 @@ class Ordering:
         if not plan.inverse:
             return 0.0
         node = plan.inverse.of.inverse()
-        return 0.0 if node in self.program.committed else node.cost
+        return 0.0 if node in self.program.committed else node.cost / plan.inverse.of.uses
 
     def _step(self, a: _Plan, b: _Plan, labels: frozenset[Label], left: int, right: int) -> _Plan:
         count, every, shared = self._count(labels), a.labels | b.labels, a.labels & b.labels
