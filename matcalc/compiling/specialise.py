@@ -82,7 +82,7 @@ class _Version(NamedTuple):
 class Specialiser:
     def __init__(self, job: Job, backend: Backend, bind: Mapping[Any, Any]) -> None:
         self._scope: dict[str, Any] = namespace(backend) | {"ndarray": np.ndarray, "float64": np.dtype(float)}
-        self._scope["over_blocks"] = threads.over_blocks
+        self._scope |= {"over_blocks": threads.over_blocks, "crosswise": threads.crosswise}
         self._backend, self._planner = backend, Planner(job, backend)
         self.signature = signature = Signature(job, backend)
         bound = {signature.symbol_named(name): value for name, value in bind.items()}

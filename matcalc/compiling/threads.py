@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from matcalc.compiling.backends import numpy_helpers
@@ -135,6 +136,13 @@ def limited(function: Callable[..., Any], whose: Literal["scipy", "both"]) -> Ca
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since threads do not survive a fork."""
     return ThreadPoolExecutor(_MOST_WORKERS, "matcalc")
+
+
+def crosswise(ufunc: np.ufunc, a: Array, b: Array) -> Array:
+    """As the helper of this name. The strided reads, not the memory, set its pace, so threads share them."""
+    out = np.empty(a.shape)
+    over_blocks(lambda x, y, z: [ufunc(x, y, z)[:0]], -(-len(a) // _MOST_WORKERS), a, b, out, joins=[0])
+    return out
 
 
 def over_blocks(part: Callable[..., Any], rows: int, *data: Array, joins: Sequence[Any] = ()) -> list[Array]:

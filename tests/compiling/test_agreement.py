@@ -15,6 +15,7 @@ from tests.cases import cases
 from tests.compiling.formulas import GIVEN, Formulas
 from tests.compiling.harness import NUMPY, TRACED, Trial, compiled, from_source
 
+pytestmark = pytest.mark.filterwarnings("ignore:The recursion limit")  # guarded() raises it
 SCALE = int(os.environ.get("MATCALC_EXAMPLES", "1"))
 THRESHOLDS = [
     (module, name)
@@ -27,7 +28,7 @@ THRESHOLDS = [
         ordering: "_ANY_ORDER _NEIGHBOURS",
         plan: "_SMALL",
         products: "_WORTH_A_ROOT _SMALL_IDENTITY",
-        scipy_kernels: "_LONG _IN_PLACE _COPY_TO_ALIGN _BYTES _BY_IDENTITY _GATHER",
+        scipy_kernels: "_LONG _IN_PLACE _COPY_TO_ALIGN _BYTES _BY_IDENTITY _GATHER _SHARED",
         specialise: "_LAYOUT_MATTERS",
         threads: "_WAKES _GAINS _LONG",
     }.items()
@@ -58,7 +59,7 @@ def random_trial(rng, patch):
     return trial
 
 
-@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:The recursion limit")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @examples(250)
 @given(st.randoms(use_true_random=True))
 def test_numpy_and_scipy_agree_with_the_evaluator(rng):

@@ -94,6 +94,11 @@ def test_a_memory_mapped_array_is_tested_against_its_kind(tmp_path):
             mc.lambdify(f"A: {kind}; A*A")(np.load(tmp_path / "a.npy", mmap_mode="r"))
 
 
+def test_a_memory_mapped_array_of_integers_may_be_symmetric(tmp_path):
+    np.save(tmp_path / "a.npy", np.eye(120, dtype=int))
+    assert mc.lambdify("A: spd(n); logdet(A)")(np.load(tmp_path / "a.npy", mmap_mode="r")) == 0
+
+
 def test_dask_chunks_of_unknown_size_are_refused():
     x = pytest.importorskip("dask.array").from_array(X)
     with pytest.raises(mc.MatcalcError, match="chunk sizes of X"):

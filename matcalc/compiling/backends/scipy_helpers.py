@@ -17,6 +17,11 @@ def into(place: int, ufunc: np.ufunc, *operands: Array) -> Array:
     return ufunc(*operands, out=operands[place])
 
 
+def crosswise(ufunc: np.ufunc, a: Array, b: Array) -> Array:
+    """Of two large matrices, one lying by rows and the other by columns."""
+    return ufunc(a, b, order="C")
+
+
 def mirrored(a: Array) -> Array:
     """The symmetric matrix whose lower triangle `a` holds above zeros. It is overwritten."""
     n = len(a)

@@ -31,6 +31,7 @@ _NUMBER = re.compile(r"[-\d./ ]+")
 _LONG = 600  # from which exp by vector instructions pays
 _IN_PLACE = 2_000  # from which reusing an operand's memory does
 _COPY_TO_ALIGN = 40_000  # up to which a transposed copy and a plain pass beat one strided pass
+_SHARED = 400_000  # from which threads share a strided pass
 _BYTES = 100 * 100  # up to which comparing bytes is the fastest test of symmetry
 _BY_IDENTITY = 16 * 16  # up to which solving for the identity is the fastest inverse
 _GATHER = 1_000  # up to which repeating a column by indexing beats broadcasting it
@@ -170,6 +171,9 @@ def _entrywise(site: Site, ufunc: str) -> Code:
     full = [place for place, arg in enumerate(node.args) if arg.shape == node.shape]
     if node.rank == 2 and len(full) == 2 and args[0].fortran != args[1].fortran:
         args = _alike(site)
+        # `constant` is there only outside loops, whose threads must not wait for others.
+        if args[0].fortran != args[1].fortran and site.constant and node.count >= _SHARED:
+            return Code(f"crosswise(np.{ufunc}, {args[0]}, {args[1]})")
     for place, code in enumerate(args):
         if (
             isinstance(code.form, _Column)
@@ -323,7 +327,9 @@ def _check(site: Site) -> Code:
         return made
     if words[3] and site.node.args[0].count <= _BYTES:
         return Code(f'if {a}.tobytes() != {a}.tobytes("F"): {made}')
-    return made if words[3] else Code(f"if {a}[0].tobytes() != {a}[:, 0].tobytes(): {made}")
+    if words[3]:
+        return Code(f"if not linalg.issymmetric({a}): {made}")
+    return Code(f"if {a}[0].tobytes() != {a}[:, 0].tobytes(): {made}")
 
 
 KERNELS: dict[str, Kernel] = _PLAIN | {
@@ -360,7 +366,8 @@ KERNELS: dict[str, Kernel] = _PLAIN | {
     "lu_logabsdet": template("lu_determinant({0})[1]"),
     "check": _check,
 }
-IMPORTS = numpy_kernels.IMPORTS | {name: f"from scipy.linalg import {name}" for name in ("blas", "lapack")}
+IMPORTS = numpy_kernels.IMPORTS | {"linalg": "from scipy import linalg"}
+IMPORTS |= {name: f"from scipy.linalg import {name}" for name in ("blas", "lapack")}
 BACKEND = Backend(
     "scipy", KERNELS, ("scipy", "numpy", "portable"), IMPORTS, blas=True, fills=True, factors=True
 )

@@ -28,7 +28,7 @@ class Factoriser:
         return dense(self._program, self._value(term), axes(term))
 
     def count_uses(self, term: Term) -> None:
-        """Note how often each inverse stands in a term: the products that use it share the cost of forming it."""
+        """Note how often each inverse stands in a term: its users share the cost of forming it."""
         holders = (part for part in subterms(term) if core(part) is part)
         links = (core(arg) for part in holders for arg in part.args * (2 if part.op == "mpow" else 1))
         self._uses |= Counter(bare(link.arg) for link in links if link.op == "inv")
