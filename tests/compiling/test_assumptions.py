@@ -35,6 +35,15 @@ def test_least_squares_names_the_assumption(backend, x):
         mc.lambdify(optimum, backend, bind={"X": x})(random(len(x)))
 
 
+def test_a_fit_keeps_some_digits_or_is_refused():
+    fit = mc.lambdify(mc.minimize(SQUARES, "b"))
+    left, right = np.linalg.qr(random(99, 5))[0], np.linalg.qr(random(5, 5))[0]
+    x = left * np.logspace(0, -10, 5) @ right
+    np.testing.assert_allclose(fit(x, x.sum(1))["b"], 1, atol=1e-4)
+    with pytest.raises(mc.MatcalcError, match="collinear"):
+        fit(left * np.logspace(0, -13, 5) @ right, x.sum(1))
+
+
 def test_the_units_of_columns_do_not_matter():
     x, scales = random(40, 3), np.array([1e-9, 1, 1e9])
     fit = mc.lambdify(mc.minimize(SQUARES, "b"))(x * scales, x @ [1.0, 2, 3])

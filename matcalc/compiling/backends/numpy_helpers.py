@@ -58,11 +58,11 @@ def check_entries(a: Array, claim: str, assumption: str) -> None:
 
 
 def check_rank(root: Array, magnitudes: Array, assumption: str) -> None:
-    """Columns are dependent if some combination of them is as small as their rounding errors."""
+    """Columns count as dependent once rounding would take all but a few digits of the solution."""
     if not np.isfinite(root).all():
         raise ValueError(f"the formula assumes that {assumption}, but the data are not all finite")
     scaled = root / np.where(magnitudes > 0, magnitudes, 1)[..., None, :]
-    if np.linalg.svd(scaled, compute_uv=False).min() < 1e-13:
+    if np.linalg.svd(scaled, compute_uv=False).min() < 1e-11:
         raise ValueError(
             f"the formula assumes that {assumption}, which does not hold for these data: "
             "some columns are collinear, or there are too few samples"
