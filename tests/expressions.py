@@ -35,8 +35,11 @@ class Generator:
             return b.transpose(self.leaf(columns, ONE))
         if self.indices and self.random.random() < 0.5:
             return b.member(b.symbol(f"z{tag}", (rows, columns), family=(N,)), self.pick(*self.indices))
-        if self.random.random() < 0.08:
-            return b.eye(rows) if rows is columns else b.ones(rows, columns)
+        if self.random.random() < 0.12:
+            constant = (
+                self.pick(b.eye(rows), b.ones(rows, rows)) if rows is columns else b.ones(rows, columns)
+            )
+            return self.pick(constant, b.neg(constant))
         if rows is columns is not ONE:
             name = self.pick("A", "A", *SQUARE_KINDS)
             return b.symbol(name + rows.name, (rows, rows), SQUARE_KINDS[name])

@@ -1,7 +1,7 @@
 """The last touches to a section: names for the parts that repeat, and indices that cannot be confused."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from matcalc.steps import Line
@@ -21,10 +21,14 @@ def _is_worth_a_name(part: Term) -> bool:
 
 
 def finished(
-    lines: Sequence[Line], results: Sequence[Term], problem: Problem, taken: set[str]
+    lines: Sequence[Line],
+    results: Sequence[Term],
+    problem: Problem,
+    taken: set[str],
+    kept: Iterable[str] = (),
 ) -> tuple[list[Line], list[Term]]:
     """A part has the same name in every line. A result keeps only the names that it needs."""
-    own = problem.definitions
+    own = {*problem.definitions, *kept}
 
     def distinct(term: Term) -> Term:
         return with_distinct_indices(term, {*problem.symbols, *(i.name for i in free_indices(term))}, taken)

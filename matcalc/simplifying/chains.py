@@ -64,6 +64,9 @@ def _scale_entries(algebra: Algebra, links: Links) -> Term | None:
 
 
 def _links(algebra: Algebra, matrix: Term) -> tuple[Term, ...]:
+    """Its factors, with a matrix of ones as an outer product."""
+    if matrix.op == "mul":
+        return (*matrix.args[:-1], *_links(algebra, matrix.args[-1]))
     if matrix.op == "ones" and not matrix.is_column:
         return build.ones(matrix.rows), build.transpose(build.ones(matrix.columns))
     return chain(algebra.link(matrix))
@@ -89,7 +92,7 @@ def product(algebra: Algebra, parts: Iterable[Term]) -> Term:
         return algebra(changed)
     if raw.is_scalar:
         return _bilinear(algebra, links)
-    if len(links) == 2 and links[0].op == upside(links[1]).op == "ones":
+    if len(links) == 2 and links[0].is_column and links[0].op == upside(links[1]).op == "ones":
         return build.ones(*raw.shape)
     return raw
 

@@ -16,7 +16,7 @@ from matcalc.terms.naming import length
 from matcalc.terms.properties import kind
 from matcalc.terms.replace import rebuild
 from matcalc.terms.text import constant_entry
-from matcalc.terms.walk import is_zero, subterms, summands
+from matcalc.terms.walk import is_negated, is_zero, subterms, summands
 
 _SEARCHED = 700  # nodes; a larger term is not multiplied out, though its parts may be
 _FACTORED = 40  # terms; a longer sum is not searched for common factors
@@ -49,6 +49,11 @@ class Simplifier:
     def __call__(self, term: Term) -> Term:
         """The shortest form found."""
         return self.present(self.shortest(self.normal(term)))
+
+    def unsigned(self, term: Term) -> Term:
+        """The shortest form of the term or of its negative, whichever does not begin with a minus."""
+        short = self(term)
+        return self(build.neg(term)) if is_negated(summands(short)[0]) else short
 
     def since(self, mark: int) -> list[Rewrite]:
         return self.normal.log[mark:]

@@ -12,7 +12,7 @@ from matcalc.steps import Assumption, Phrase
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.naming import length
-from matcalc.terms.walk import free_indices, is_negated, summands
+from matcalc.terms.walk import free_indices
 
 _WORTH_IT = 0.7  # the share of its length that a condition must shrink to
 _DEAD_ENDS = 30  # orders that may fail before the search gives up
@@ -48,9 +48,7 @@ class Eliminator:
         """The condition without its harmless factors, and the line that states it."""
         simplifier = self.shop.simplifier
         equation, gone = stripped(self.shop, condition.term)
-        shown = simplifier(equation)
-        if is_negated(summands(shown)[0]):
-            shown = simplifier(build.neg(equation))
+        shown = simplifier.unsigned(equation)
         reason: Phrase = ("the constraint",) if source in self.multipliers else ("set to zero",)
         for unknown in condition.put_in[:2]:
             reason += (", put in ", unknown)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from matcalc.calculus.variables import Variable
 from matcalc.simplifying.algebra import primitive
 from matcalc.simplifying.alternatives import split_exponentials
+from matcalc.solve.centre import Centring
 from matcalc.solve.linear import LinearMap, derivative_map
 from matcalc.solve.workshop import Workshop
 from matcalc.steps import Assumption, Phrase
@@ -49,7 +50,7 @@ def stripped(shop: Workshop, equation: Term) -> tuple[Term, list[Term]]:
 
 class Isolator:
     def __init__(self, shop: Workshop) -> None:
-        self.shop, self.show = shop, shop.simplifier
+        self.shop, self.show, self.centred = shop, shop.simplifier, Centring(shop)
 
     def __call__(self, equation: Term, variable: Variable) -> list[Root] | None:
         """The roots of `equation == 0`, given in normal form; None if there is no closed form."""
@@ -92,9 +93,13 @@ class Isolator:
         )
         short = self.show(solution)
         last = Move(build.equation(unknown, short), "solve-linear", ("divide",) if dividing else ())
+        collecting = Move(collected, "collect-unknown", ("collect ", unknown, " on one side"))
+        if (centred := self.centred(short)) is not short:
+            moves = collecting, Move(build.equation(unknown, centred), "centred-moment")
+            return Root(centred, moves)
         if collected.arg is unknown or (dividing and length(collected) > 1.5 * length(last.equation)):
             return Root(short, (last._replace(reason=("solve for ", unknown)),))
-        return Root(short, (Move(collected, "collect-unknown", ("collect ", unknown, " on one side")), last))
+        return Root(short, (collecting, last))
 
     def _entrywise(self, equation: Term, variable: Variable) -> list[Root] | None:
         from matcalc.solve.entrywise import roots  # loads SymPy

@@ -24,6 +24,7 @@ from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.naming import length, with_single_uses_written_out
 from matcalc.terms.problem import Problem
+from matcalc.terms.replace import with_distinct_indices
 from matcalc.terms.text import brief
 from matcalc.terms.walk import names, subterms
 
@@ -84,6 +85,9 @@ class _Solver:
             Line(r.name, "equation", m.equation, m.reason or r.phrase)
             for r, m in zip(rules, moves, strict=True)
         ]
+        solving = [
+            replace(line, term=with_distinct_indices(line.term, set(), self.shop.taken)) for line in solving
+        ]
         return Section(
             title, "gradient", self.goal.name, self.goal.lagrangian, tuple(wrt), (*lines, *solving)
         )
@@ -137,7 +141,7 @@ class _Solver:
         ]
         for need in minimal(self.simplifier, curved + domain(self.goal.problem.term)):
             needs += self._on_the_data(need, values)
-        own = self.goal.problem.definitions
+        own = {*self.goal.problem.definitions, *self.shop.means}
         return tuple(
             n._replace(term=with_single_uses_written_out(n.term, own))
             for n in minimal(self.simplifier, needs)
@@ -148,7 +152,10 @@ class _Solver:
         proof = Prover(self.shop, goal, self.inverses, bold)(plan)
         values = self._values(plan)
         unknowns = [variable for variable in values if variable in goal.unknowns]
-        results = {u: finished([], [values[u]], goal.problem, self.shop.taken)[1][0] for u in unknowns}
+        results = {
+            u: finished([], [values[u]], goal.problem, self.shop.taken, self.shop.means)[1][0]
+            for u in unknowns
+        }
         working = Working(
             task=self.task,
             problem=goal.problem,

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from matcalc.errors import NoOptimumError
 from matcalc.solve.eliminate import Eliminator, Plan, Stage
 from matcalc.solve.goal import KIND, Goal
+from matcalc.solve.isolate import stripped
 from matcalc.solve.workshop import holds_any
 from matcalc.steps import Assumption, Working, plain
 from matcalc.terms.replace import unnamed
@@ -14,7 +15,7 @@ from matcalc.terms.walk import is_zero, subterms
 _WRITTEN_OUT = 200  # nodes
 _HAND_OVER = (
     "To optimise it numerically, hand the compiled gradient to SciPy: "
-    "fun = matcalc.objective({problem}, wrt, bind=data); scipy.optimize.minimize(fun, x0, jac=True)"
+    "fun = matcalc.objective(problem, wrt, bind=data{option}); scipy.optimize.minimize(fun, x0, jac=True)"
 )
 
 
@@ -102,14 +103,17 @@ def unsolved(goal: Goal, eliminator: Eliminator) -> NoOptimumError:
             free = goal.function is goal.problem.term and source.symbol.data.kind not in ("positive", "spd")
             side = "below" if goal.sign > 0 else "above"
             return _none(goal, f"it is unbounded {side}, since {slope}" if free else slope)
-    shown = " and ".join(f"{brief(short(condition.term))} = 0" for condition in eliminator.stuck.values())
+    conditions = [condition.term for condition in eliminator.stuck.values()]
+    if not eliminator.rootless:
+        conditions = [stripped(eliminator.shop, condition)[0] for condition in conditions]
+    shown = " and ".join(f"{brief(short.unsigned(condition))} = 0" for condition in conditions)
     if eliminator.rootless:
         return _none(
             goal,
             f"no value inside the domain of {eliminator.rootless.key} solves {shown}, "
             "and its edge is not searched",
         )
-    advice = _HAND_OVER.format(problem="f" if goal.asked_sign > 0 else "minus_f")
+    advice = _HAND_OVER.format(option="" if goal.asked_sign > 0 else ", maximize=True")
     return NoOptimumError(
         f"no closed form was found for the {goal.kind} of {brief(goal.problem.term)}. "
         f"Its stationary condition is {shown}{_hint(goal)}. {advice}"

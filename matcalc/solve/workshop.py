@@ -27,6 +27,7 @@ class Workshop:
     def __init__(self, simplifier: Simplifier, taken: set[str], positive: frozenset[Term]) -> None:
         self.positive = positive  # the terms that the function's domain keeps above zero
         self.simplifier, self.normal, self.taken = simplifier, simplifier.normal, taken
+        self.means: set[str] = set()  # names that a result keeps, as it does the user's own
         self._stand_ins = set(taken)
 
     def stand_in(self, shape: Shape, kind: Kind = "general", family: tuple[Term, ...] = ()) -> Term:

@@ -1,7 +1,7 @@
 import os
 import random
 
-from hypothesis import assume, given, settings
+from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
 from matcalc import MatcalcError
@@ -11,7 +11,7 @@ from matcalc.limits import guarded
 from matcalc.numeric.verify import TOLERANCE, check_lines, points, relative_error
 from tests.expressions import random_problem
 
-EXAMPLES = int(os.environ.get("MATCALC_EXAMPLES", "400"))
+EXAMPLES = 400 * int(os.environ.get("MATCALC_EXAMPLES", "1"))
 TASKS = ["gradient", "gradient", "gradient", "derivative", "differential", "hessian", "hvp", "vjp"]
 
 
@@ -26,6 +26,8 @@ def test_the_derivative_and_each_step_agree_with_finite_differences(seed, task):
         points(working)
     except MatcalcError as refusal:
         assert "always zero" in str(refusal) or "no random point" in str(refusal)
-        assume(False)
+        event("no point to check at" if "no random point" in str(refusal) else f"{task} refused")
+        return
+    event(f"{task} checked")
     assert relative_error(working) < TOLERANCE
     check_lines(working)

@@ -28,6 +28,7 @@ Q: orthogonal(n); x, y, z: vector(n); t: scalar; p: positive; a[N]: vector(n)
         ("tr(inv(A)*B*A)", "tr(B)"),
         ("x'*S*y - y'*S*x", "0"),
         ("Q'*Q*x", "x"),
+        ("norm(U - U - 1)^2", "m*n"),
         ("A*x + A*y", "A*(x + y)"),
         ("exp(x)./(1 + exp(x))", "sigmoid(x)"),
         ("exp(x)/sum(exp(x))", "softmax(x)"),

@@ -54,6 +54,26 @@ def test_one_m_step_on_iris():
     np.testing.assert_allclose(fitted["Sigma"], model.covariances_)
 
 
+@pytest.mark.parametrize(
+    ("problem", "shape"),
+    [
+        ("x[N], y[N], c[N], w, b: scalar; sum((y[i] - b - w*x[i])^2, i)", ()),
+        ("x[N], y[N], w, b: scalar; c[N]: positive; sum(c[i]*(y[i] - b - w*x[i])^2, i)", ()),
+        ("x[N], w: vector(d); y[N], c[N], b: scalar; sum((y[i] - w'*x[i] - b)^2, i)", (3,)),
+        ("x[N], w: vector(d); y, c: vector(N); b: scalar; sum((y[i] - w'*x[i] - b)^2, i)", (3,)),
+        ("x: matrix(N, d); w: vector(d); y, c: vector(N); b: scalar; norm(y - x*w - b)^2", (3,)),
+        ("x, y: vector(N); c: positive(N); w, b: scalar; sum(c.*(y - w*x - b).^2)", ()),
+        ("x, y, c: vector(N); w, b: scalar; norm(y - w*x - b)^2", ()),
+        ("x, y, c: vector(N); w, b: scalar; sum((y[i] - w*x[i] - b)^2, i)", ()),
+    ],
+)
+def test_a_slope_keeps_its_digits_when_the_mean_is_large(problem, shape):
+    rng = np.random.default_rng(0)
+    x, slope = 1e8 + rng.normal(size=(200, *shape)), 1 + rng.random(shape)
+    fitted = mc.lambdify(mc.minimize(problem, "w,b"))(x=x, y=np.dot(x - 1e8, slope), c=1 + rng.random(200))
+    np.testing.assert_allclose(fitted["w"], slope, rtol=1e-6)
+
+
 def test_an_estimator_names_the_assumption_that_fails():
     X = np.random.default_rng(0).normal(size=(30, 3))
     with pytest.raises(mc.MatcalcError, match="full column rank"):
