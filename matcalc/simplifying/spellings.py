@@ -7,6 +7,7 @@ from matcalc.simplifying.chains import upside
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.naming import length
+from matcalc.terms.properties import kind
 from matcalc.terms.walk import chain, subterms
 
 _KEPT = (
@@ -56,7 +57,8 @@ class Spellings:
         spelling = build.square(part) if part.op == "norm" else part
         normal = self.algebra(spelling)
         content, form = primitive(normal)
-        if not content or form.op in _TRIVIAL:
+        cancelled = [gone for gone in part.free - form.free if kind(gone) != "dimension"]
+        if not content or form.op in _TRIVIAL or cancelled:
             return
         named = part.op == "named"
         if named and form.op in ("apply", "softmax") and length(form) + 1 < length(part.arg):

@@ -84,6 +84,11 @@ def test_the_same_problem_written_another_way_gives_the_same_result(wrt, spellin
     assert len({printed(mc.gradient(GIVEN + spelling, wrt)) for spelling in spellings}) == 1
 
 
+def test_a_grouping_does_not_bring_back_an_index_that_cancelled():
+    g = mc.gradient("x: vector(m); t: scalar; sum(sum((x[i] - ones(m, n)[i, j])^2*t, j), i)", "t")
+    assert mc.verify(g).ok
+
+
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 2**32), st.booleans())
 def test_simplifying_keeps_the_value_and_twice_changes_nothing(seed, scalar):
