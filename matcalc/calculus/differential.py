@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from matcalc.book.match import Matcher, instantiate
+from matcalc.book.rule import Use
 from matcalc.calculus.record import Record
 from matcalc.calculus.variables import Variable
 from matcalc.errors import MatcalcError
@@ -17,7 +18,7 @@ from matcalc.terms.core import MINUS_ONE, ONE, PI, Term, number
 from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.replace import INDEX_NAMES, rebuild, substitute
 from matcalc.terms.text import brief
-from matcalc.terms.walk import bare, free_indices, fresh, is_negated, is_zero, subterms
+from matcalc.terms.walk import bare, chain, free_indices, fresh, is_negated, is_zero, subterms
 
 _LINES = 7  # further rules share one line
 _LAYERS = 4  # a large function with this many named parts is differentiated part by part
@@ -143,16 +144,10 @@ class Differentiator:
         if rewrite.rule.name != "determinant":
             return None
         matrix = bare(rewrite.before.arg).arg
-        if any(
-            link.is_column
-            for link in self.record.simplifier.normal(matrix).args
-            if bare(matrix).op == "matmul"
-        ):
+        if any(link.is_column for link in chain(bare(matrix))):
             return None  # an outer product has no inverse
-        rule = self.book.cite("adjugate")
-        return Rewrite(
-            rule, build.adj(matrix), Matcher().rewrite(rule, build.adj(matrix)) or build.adj(matrix)
-        )
+        rule, adjugate = self.book.cite("adjugate"), build.adj(matrix)
+        return Rewrite(rule, adjugate, Matcher().rewrite(rule, adjugate) or adjugate)
 
     @staticmethod
     def _waiting(line: Term) -> list[Term]:
@@ -204,9 +199,9 @@ class Differentiator:
         rewrite = self._from_book("linear", term)
         return rewrite.after if rewrite else None
 
-    def _from_book(self, use: str, term: Term) -> Rewrite | None:
+    def _from_book(self, use: Use, term: Term) -> Rewrite | None:
         whole = build.d(term)
-        for rule in self.book.candidates("linear" if use == "linear" else "differentiate", whole):
+        for rule in self.book.candidates(use, whole):
             if new := Matcher().rewrite(rule, whole):
                 return Rewrite(rule, whole, replace_differentials(new, self.spread))
         return None
