@@ -13,6 +13,7 @@ from matcalc.reading.meaning.calls import MATHEMATICS, call
 from matcalc.reading.meaning.scope import Rule, Text
 from matcalc.reading.parsing.code import code, is_code
 from matcalc.reading.parsing.mathematics import mathematics
+from matcalc.reading.parsing.spellings import check_variants
 from matcalc.reading.parsing.statements import spans, take_declarations, without_comments
 from matcalc.reading.parsing.syntax import Misread, too_deep
 from matcalc.terms import build
@@ -116,6 +117,7 @@ def _built(reading: Reading) -> tuple[Term, dict[str, Term]]:
 
 def _read(problem: Problem, source: str, shape: Shape | None) -> tuple[Term, Problem]:
     symbols, free = dict(problem.symbols), free_indices(problem.term)
+    check_variants(source)
     found = take_declarations(source, spans(source), symbols)
     numbered: Mapping[str, tuple[str, int]] = {}
     if in_code := any(is_code(source[start:end]) for start, end in found):

@@ -179,6 +179,11 @@ sign, value = np.linalg.slogdet(S); value / 2  =>  logdet(S)/2
 jnp.trace(A @ B.T) + jnp.linalg.det(A)  =>  tr(A*B') + det(A)
 2 * np.log(np.diag(np.linalg.cholesky(S))).sum()  =>  logdet(S)
 scipy.linalg.cholesky(S)  =>  chol(S)'
+scipy.linalg.cholesky(S, True)  =>  chol(S)
+torch.cholesky(S, True)  =>  chol(S)'
+np.diagflat(X)  =>  diag(vec(X'))
+torch.diag_embed(x)  =>  diag(x)
+np.ones(np.size(X))  =>  ones(N*n)
 np.linalg.norm(X, axis=1)  =>  sqrt(diag(X*X'))
 np.linalg.norm(x, ord=1) + torch.norm(x, p=2) + x.norm()  =>  norm1(x) + 2*norm(x)
 scipy.special.logsumexp(X, axis=1) + b  =>  logsumexp(X, rows) + b
@@ -248,6 +253,10 @@ norm(A, 1)  =>  operator norm
 x[n]  =>  the size itself
 cost  =>  a name, or cos(t)
 la.cholesky(S)  =>  upper in SciPy
+torch.diag_embed(A)  =>  three axes
+\phi^\top \varphi  =>  \varphi would be read as \phi
+ϵ + ε  =>  ϵ would be read as ε
+\varpi x^\top x  =>  another letter
 e^{A}  =>  matrix exponential
 expm(A)  =>  expm is not a function that
 A^*  =>  transpose or part of a name

@@ -32,6 +32,7 @@ _NEED_ARRAYS = {
     "norm": _SENSELESS,
     "inv": 8.0,
 }
+_INTERCEPTS = ("b", "b0", "b_0", "w0", "w_0", "beta0", "beta_0", "bias")
 _WRAPPERS = ("neg", "reciprocal", "same")
 
 
@@ -87,16 +88,7 @@ def _of_sum(sketch: Sketch) -> Iterator[float]:
     is_regression = any(map(_is_data_product, sketch.args))
     for arg in sketch.args:
         name = _guessed(arg)
-        is_intercept = is_regression and name in (
-            "b",
-            "b0",
-            "b_0",
-            "w0",
-            "w_0",
-            "beta0",
-            "beta_0",
-            "bias",
-        )
+        is_intercept = is_regression and name in _INTERCEPTS
         if is_intercept and (arg.role != "neg" or len(sketch.args) > 2):
             yield 0 if arg.is_scalar else 3
         elif arg.is_scalar and _unwrapped(arg).role != "constant":

@@ -11,9 +11,11 @@ from matcalc.reading.meaning.calls import (
     along,
     count_of,
     extreme,
+    mean_of,
     norm_of,
     normalised,
     of_sketches,
+    sum_of,
     unary,
 )
 from matcalc.reading.meaning.einsum import einsum
@@ -28,6 +30,7 @@ from matcalc.reading.meaning.sketch import (
     applied,
     as_column,
     as_row,
+    diagonal_matrix,
     like,
     measure,
     negated,
@@ -62,14 +65,6 @@ def _reduced(
 
 def _reduction(meaning: Reduce) -> Function:
     return Function(partial(_reduced, meaning), 1, 3, ("axis", "keepdims"))
-
-
-def _sum(scope: Scope, operand: Sketch, direction: build.Along) -> Sketch:
-    return along(scope, operand, direction) if direction else total(operand)
-
-
-def _mean(scope: Scope, operand: Sketch, direction: build.Along) -> Sketch:
-    return scope.times(_sum(scope, operand, direction), reciprocal(measure(count_of(operand, direction))))
 
 
 def _logsumexp(scope: Scope, operand: Sketch, direction: build.Along) -> Sketch:
@@ -193,9 +188,11 @@ def _solve(scope: Scope, matrix: Sketch, right: Sketch) -> Sketch:
 
 
 def _cholesky(usually_lower: bool | None) -> Function:
-    def meaning(
-        scope: Scope, node: Node, body: Node, lower: Node | None = None, upper: Node | None = None
-    ) -> Sketch:
+    """An option that comes without its name is `upper` in PyTorch and `lower` in SciPy."""
+    keywords = ("upper", "lower") if usually_lower else ("lower", "upper")
+
+    def meaning(scope: Scope, node: Node, body: Node, *options: Node | None) -> Sketch:
+        lower, upper = map(dict(zip(keywords, options, strict=False)).get, ("lower", "upper"))
         is_lower = _is_set(lower) if lower else not _is_set(upper) if upper else usually_lower
         if is_lower is None:
             message = "cholesky is the lower factor in NumPy and the upper in SciPy: write np.linalg.cholesky"
@@ -203,12 +200,20 @@ def _cholesky(usually_lower: bool | None) -> Function:
         factor = scope.square("chol", build.chol, scope.of(body))
         return factor if is_lower else transposed(factor)
 
-    return Function(meaning, 1, 3, ("lower", "upper"))
+    return Function(meaning, 1, 3, keywords)
 
 
 def _diag(scope: Scope, node: Node, body: Node) -> Sketch:
     sketch = MATHEMATICS["diag"].meaning(scope, node, body)
     return sketch.with_flat(FLAT * sketch.is_column)
+
+
+def _diag_embed(scope: Scope, node: Node, body: Node) -> Sketch:
+    operand = scope.of(body)
+    if operand.is_matrix:
+        message = "diag_embed of a matrix has three axes: for its diagonal, write torch.diagonal"
+        return refused(Misread(message, node.at), operand, weight=CONFLICT)
+    return diagonal_matrix(operand)
 
 
 def _kron(left: Sketch, right: Sketch) -> Sketch:
@@ -281,7 +286,7 @@ def _filled_like(make: Callable[..., Term]) -> Function:
 
 
 def _squared_error(scope: Scope, a: Sketch, b: Sketch) -> Sketch:
-    return _mean(scope, like("square", build.square, broadcasting.add(scope, a, negated(b))), None)
+    return mean_of(scope, like("square", build.square, broadcasting.add(scope, a, negated(b))), None)
 
 
 def _aliased(table: dict[str, Function]) -> dict[str, Function]:
@@ -321,13 +326,12 @@ ARRAYS: dict[str, Function] = {name: MATHEMATICS[name] for name in _SHARED} | _a
         "max": _scalar_extreme(1),
         "min": _scalar_extreme(-1),
         "clip|clamp|clamp_min": Function(_clip, 1, 3, ("min", "max")),
-        "sum|reduce_sum": _reduction(_sum),
+        "sum|reduce_sum": _reduction(sum_of),
         "builtin sum": Function(_builtin_sum),
-        "mean|average|reduce_mean": _reduction(_mean),
+        "mean|average|reduce_mean": _reduction(mean_of),
         "logsumexp": _reduction(_logsumexp),
-        "norm": Function(_norm, 1, 4, ("ord", "axis", "keepdims")),
+        "norm|vector_norm": Function(_norm, 1, 4, ("ord", "axis", "keepdims")),
         "matrix_norm": Function(_norm, 1, 2, ("ord",)),
-        "vector_norm": Function(_norm, 1, 4, ("ord", "axis", "keepdims")),
         "mse_loss": of_sketches(_squared_error, 2),
         "softmax": _softmax("softmax"),
         "logsoftmax": _softmax("logsoftmax"),
@@ -338,7 +342,9 @@ ARRAYS: dict[str, Function] = {name: MATHEMATICS[name] for name in _SHARED} | _a
         "chol": _cholesky(usually_lower=True),
         "cholesky": _cholesky(usually_lower=None),
         "scipy cholesky": _cholesky(usually_lower=False),
-        "diag|diagonal|diag_embed|diagflat": Function(_diag),
+        "diag|diagonal": Function(_diag),
+        "diag_embed": Function(_diag_embed),
+        "diagflat": unary(lambda a: diagonal_matrix(_flattened(a))),
         "identity": MATHEMATICS["eye"],
         "ones_like": _filled_like(build.ones),
         "zeros_like": _filled_like(build.zeros),

@@ -1,5 +1,6 @@
 """The operators of array code. A vector is a 1-D array, kept as a column or a row that is marked as flat."""
 
+from matcalc.reading.meaning.calls import count_of
 from matcalc.reading.meaning.indexing import subscript
 from matcalc.reading.meaning.scope import Scope
 from matcalc.reading.meaning.sizes import Size
@@ -135,7 +136,7 @@ def extent(node: Node, operand: Sketch, axis: Node) -> Sketch:
             if operand.is_scalar
             else sketch
         )
-    return two_dimensional(node, measure(operand.columns if direction == "rows" else operand.rows), operand)
+    return two_dimensional(node, measure(count_of(operand, direction)), operand)
 
 
 def item(scope: Scope, node: Node) -> Sketch:

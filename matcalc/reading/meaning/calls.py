@@ -144,10 +144,17 @@ def count_of(operand: Sketch, direction: build.Along) -> Size:
     return operand.columns if direction == "rows" else operand.rows
 
 
+def sum_of(scope: Scope, operand: Sketch, direction: build.Along) -> Sketch:
+    return along(scope, operand, direction) if direction else total(operand)
+
+
+def mean_of(scope: Scope, operand: Sketch, direction: build.Along) -> Sketch:
+    return scope.times(sum_of(scope, operand, direction), reciprocal(measure(count_of(operand, direction))))
+
+
 def _mean(scope: Scope, node: Node, body: Node, over: Node | None = None) -> Sketch:
-    operand, direction = scope.of(body), _direction(over)
-    added = along(scope, operand, direction) if direction else total(operand)
-    mean = scope.times(added, reciprocal(measure(count_of(operand, direction))))
+    operand = scope.of(body)
+    mean = mean_of(scope, operand, _direction(over))
     if operand.is_matrix and over is None:
         message = "this mean may be of all entries or of each column: write mean({0}, 'all') or mean({0}, 1)"
         return refused(Misread(message, node.at, body), mean)

@@ -42,9 +42,7 @@ def option(scope: Scope, node: Node) -> Sketch:
 
 def group(scope: Scope, node: Node) -> Sketch:
     inner = node.args[0]
-    is_spaced = inner.op == "run" and all(
-        a.end < b.at for a, b in zip(inner.args, inner.args[1:], strict=False)
-    )
+    is_spaced = inner.op == "run" and all(a.end < b.at for a, b in pairwise(inner.args))
     if len(node.args) > 1 or (node.value == "[" and is_spaced and all(a.op == "name" for a in inner.args)):
         raise Misread("a list or a block matrix cannot be read: give it a name", node.at)
     return scope.of(inner)
@@ -78,7 +76,7 @@ def _is_open_ended(scope: Scope, node: Node) -> bool:
 
 
 def _run_factors(scope: Scope, node: Node) -> list[Sketch]:
-    for before, factor in zip(node.args, node.args[1:], strict=False):
+    for before, factor in pairwise(node.args):
         if before.is_a("number", 1) or (factor.op == "number" and before.op != "frac"):
             message = "an operator is missing between {0} and {1}: is it a product, a power or a subscript?"
             raise Misread(message, factor.at, before, factor)

@@ -11,29 +11,15 @@ from matcalc.reading.parsing.spellings import FUNCTION_NAMES, SIGNS, ascii_name
 from matcalc.reading.parsing.statements import Span
 from matcalc.reading.parsing.syntax import Misread, Node, Statement, too_deep
 
-_LIBRARIES = [
-    "np",
-    "numpy",
-    "jnp",
-    "jax",
-    "torch",
-    "scipy",
-    "tf",
-    "nn",
-    "linalg",
-    "la",
-    "LA",
-    "special",
-    "jsp",
-]
-_MODULES = [*_LIBRARIES, "F", "sp", "math"]  # sp may be SymPy and F a matrix, so they prove nothing
+_LIBRARIES = "np|numpy|jnp|jax|torch|scipy|tf|nn|linalg|la|LA|special|jsp"
+_MODULES = [*_LIBRARIES.split("|"), "F", "sp", "math"]  # sp may be SymPy and F a matrix: they prove nothing
 _ONLY_OF_ARRAYS = (
     "sum|mean|dot|pow|t|mm|mv|matmul|reshape|flatten|ravel|view|unsqueeze|squeeze|norm|square|sqrt|exp|log"
     "|abs|sigmoid|tanh|relu|softplus|softmax|log_softmax|logsigmoid|logsumexp|logdet|clamp|clip|var|std"
     "|size|numel|mul|div|diag|diagonal|mse_loss"
 )
 _IS_CODE = re.compile(
-    rf"""@|(?<![\w.\\])(?:{"|".join(_LIBRARIES)})\.[a-z]|\.(?:{_ONLY_OF_ARRAYS})\(|\.(?:shape|mT)\b
+    rf"""@|(?<![\w.\\])(?:{_LIBRARIES})\.[a-z]|\.(?:{_ONLY_OF_ARRAYS})\(|\.(?:shape|mT)\b
     |[\[,]\s*None\b|,\s*(?:axis|keepdims?|dim)\s*=|\A\s*(?:def|return|import)\s""",
     re.VERBOSE,
 )
@@ -254,6 +240,8 @@ def _function(name: str, path: str, known: Container[str]) -> str:
         return "scipy cholesky" if "scipy" in path or library in ("sp", "jsp") else name
     if name in ("softmax", "log_softmax") and path in ("jax.nn", "tf.nn"):
         return f"last axis {FUNCTION_NAMES[name]}"
+    if name == "size" and library in _MODULES:  # np.size(A) counts the entries, and A.size() is the shape
+        return "numel"
     is_own = name in ("numel", "inner") or (name == path and name in known)
     return name if is_own else FUNCTION_NAMES.get(name, name)
 

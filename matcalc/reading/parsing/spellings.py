@@ -4,6 +4,7 @@ import re
 import unicodedata
 from difflib import get_close_matches
 
+from matcalc.reading.parsing.syntax import Misread
 from matcalc.terms.functions import FUNCTIONS
 
 _SMALL_GREEK = (
@@ -169,6 +170,21 @@ def letter(character: str) -> tuple[str, str] | None:
     greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (?:FINAL )?(\w+)", unicodedata.name(plain[0], ""))
     name = greek[2].lower().replace("lamda", "lambda") if greek else ""
     return (name if greek[1] == "SMALL" else name.capitalize(), font) if greek and name in GREEK else None
+
+
+_VARIANTS = {"ϵ": "ε", "ϑ": "θ", "ϰ": "κ", "ϖ": "π", "ϱ": "ρ", "ς": "σ", "ϕ": "φ"}
+_VARIANT = re.compile(rf"\\var([A-Za-z]+)|[{''.join(_VARIANTS)}]")
+
+
+def check_variants(text: str) -> None:
+    r"""\phi and \varphi get one name, so a text must not rely on telling them apart. Nor is \varpi pi."""
+    for variant, found in {found[0]: found for found in _VARIANT.finditer(text)}.items():
+        if found[1] and found[1] not in GREEK:
+            continue
+        usual = _VARIANTS.get(variant) or f"\\{found[1]}"
+        if usual in ("π", r"\pi") or usual in text:
+            message = f"{variant} would be read as {usual}: write {usual}, or give it another letter"
+            raise Misread(message, found.start())
 
 
 def ascii_name(name: str) -> str:
