@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from matcalc.api.derive import Rules, rule_book
+from matcalc.api.derive import Rules, in_sympy, rule_book
 from matcalc.api.inputs import Given
 from matcalc.api.shown import Shown
 from matcalc.bridge.originals import Originals
@@ -70,39 +70,27 @@ class Verdict(Shown):
         return render_outline(reports.verdict_outline(self._findings), format, options, self._facts)
 
 
-class _WithExpressions(Shown):
-    def __init__(self, originals: Originals) -> None:
-        self._originals = originals
-
-    def _expression(self, term: Term) -> Any:
-        from matcalc.bridge.outward import Outward
-
-        with guarded():
-            return Outward(self._originals)(term)
-
-
-class Expansion(_WithExpressions):
+class Expansion(Shown):
     """f(x + h) - f(x) = linear + remainder, and the derivative that the linear part gives."""
 
     def __init__(self, found: definition.Expansion, originals: Originals) -> None:
-        super().__init__(originals)
-        self._found = found
+        self._found, self._originals = found, originals
 
     @cached_property
     def result(self) -> Any:
-        return self._expression(self._found.derivative)
+        return in_sympy(self._found.derivative, self._originals)
 
     @cached_property
     def step(self) -> Any:
-        return self._expression(self._found.step)
+        return in_sympy(self._found.step, self._originals)
 
     @cached_property
     def linear(self) -> Any:
-        return self._expression(self._found.linear)
+        return in_sympy(self._found.linear, self._originals)
 
     @cached_property
     def remainder(self) -> Any:
-        return self._expression(self._found.remainder)
+        return in_sympy(self._found.remainder, self._originals)
 
     def _render(self, format: str, options: Options) -> str:
         found = self._found
@@ -118,12 +106,11 @@ class Expansion(_WithExpressions):
         )
 
 
-class Partials(_WithExpressions):
+class Partials(Shown):
     """The partial derivatives written out, and whether the derived formula agrees with them."""
 
     def __init__(self, found: "written_out.Partials", originals: Originals) -> None:
-        super().__init__(originals)
-        self._found = found
+        self._found, self._originals = found, originals
         self.matrix = found.matrix
         self.ok = found.agrees
         self.exact = found.is_exact  # compared as rational functions, not at random points
@@ -131,7 +118,7 @@ class Partials(_WithExpressions):
 
     @cached_property
     def result(self) -> Any:
-        return self._expression(self._found.formula)
+        return in_sympy(self._found.formula, self._originals)
 
     def _facts(self) -> dict[str, Any]:
         matrix = [list(map(text, row)) for row in self._found.cells]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from matcalc.api.derivation import Derivation
 from matcalc.api.inputs import Given, listed
+from matcalc.bridge.originals import Originals
 from matcalc.limits import guarded
 from matcalc.steps import Task
 from matcalc.terms.core import Term
@@ -24,17 +25,19 @@ def rule_book(rules: Rules = None) -> "Book":
     return extended(files) if files else standard()
 
 
-def _expression(term: Term, given: Given) -> Any:
+def in_sympy(term: Term, originals: Originals) -> Any:
+    """A term as a SymPy expression, made of the caller's own symbols."""
     from matcalc.bridge.outward import Outward
 
-    return Outward(given.originals)(term)
+    with guarded():
+        return Outward(originals)(term)
 
 
 def parse(text: Any) -> Any:
     """A problem's expression in SymPy, whose symbols keep their declarations."""
     with guarded():
         given = Given(text)
-        return _expression(given.problem.term, given)
+        return in_sympy(given.problem.term, given.originals)
 
 
 def simplify(problem: Any, *, rules: Rules = None) -> Any:
@@ -43,7 +46,7 @@ def simplify(problem: Any, *, rules: Rules = None) -> Any:
 
     with guarded():
         given = Given(problem)
-        return _expression(shorten(given.problem.term, rule_book(rules)), given)
+        return in_sympy(shorten(given.problem.term, rule_book(rules)), given.originals)
 
 
 def _derive(task: Task, problem: Any, wrt: Any, rules: Rules, direction: Any = None) -> Derivation:

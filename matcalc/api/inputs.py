@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from matcalc.api.derivation import Derivation
 from matcalc.bridge.originals import Originals
-from matcalc.errors import LimitError, MatcalcError
+from matcalc.errors import MatcalcError
 from matcalc.limits import MAX_NESTING
 from matcalc.reading import read, read_in
+from matcalc.reading.parsing.syntax import too_deep
 from matcalc.terms.core import Shape, Term
 from matcalc.terms.problem import Problem
 from matcalc.terms.text import brief
@@ -71,7 +72,7 @@ class Given:
         self._inward.symbols.update(known)
         term = self._inward.convert(expr)
         if not self._exact and term.depth > MAX_NESTING:
-            raise LimitError(f"the expression is nested more deeply than the limit of {MAX_NESTING}")
+            too_deep()
         return term if self._exact else folded(term), {**known, **{s.name: s for s in symbols(term)}}
 
     def read(self, stated: Any, shape: Shape | None = None) -> Term:
