@@ -15,7 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 FORMATS = ("text", "latex", "markdown", "json", "python")
 BACKENDS = ("numpy", "scipy", "jax", "torch")
-_LONGEST_FILE = 1_000_000  # characters; the reader's own limit is far lower, and says so
+_LONGEST_FILE = 1_000_000  # characters; a script or a list of claims may be longer than one problem
 _WIDEST = 120
 
 
@@ -61,11 +61,13 @@ def workspace() -> Workspace:
 def file_text(file: str) -> str:
     try:
         with click.open_file(file, encoding="utf-8-sig") as stream:
-            text: str = stream.read(_LONGEST_FILE)
+            text: str = stream.read(_LONGEST_FILE + 1)
     except OSError as error:
         raise Refusal(f"cannot read {file}: {error.strerror}") from None
     except UnicodeError:
         raise Refusal(f"cannot read {file}: it is not UTF-8 text") from None
+    if len(text) > _LONGEST_FILE:
+        raise Refusal(f"cannot read {file}: it is longer than the limit of {_LONGEST_FILE:,} characters")
     return text
 
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -90,6 +92,11 @@ def test_completion(typed, offered):
     assert offered in [completion.text for completion in conversation.get_completions(Document(typed), None)]
 
 
+def test_a_script_that_is_too_long_is_refused_and_not_cut_short():
+    outcome = converse(" " * 1_000_000, "gradient x'*x wrt x")
+    assert "limit" in outcome.stderr and outcome.exit_code == 2
+
+
 def test_redeclaring_keeps_the_rest_of_the_text():
     text = "x, y: vector(n)  # data; x: raw\nx'*y"
     assert redeclared(text, "y: positive(n)") == "x: vector(n); y: positive(n)  # data; x: raw\nx'*y"
@@ -99,27 +106,27 @@ def test_redeclaring_keeps_the_rest_of_the_text():
 
 @pytest.fixture
 def open_terminal(tmp_path):
-    pexpect = pytest.importorskip("pexpect")
+    """Started by subprocess, since pexpect would fork this process, in which JAX may have threads."""
+    fdpexpect = pytest.importorskip("pexpect.fdpexpect")
     homes = {"HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
-    environment = {**os.environ, **homes, "PROMPT_TOOLKIT_NO_CPR": "1", "TERM": "xterm"}
+    environment = {**os.environ, **homes, "PROMPT_TOOLKIT_NO_CPR": "1", "TERM": "xterm", "COLUMNS": "140"}
     opened = []
 
     def open_one():
-        terminal = pexpect.spawn(
-            sys.executable,
-            ["-m", "matcalc"],
-            env=environment,
-            encoding="utf-8",
-            timeout=60,
-            dimensions=(50, 140),
-        )
+        keyboard, line = os.openpty()
+        terminal = fdpexpect.fdspawn(keyboard, encoding="utf-8", timeout=60, use_poll=True)
+        streams = {"stdin": line, "stdout": line, "stderr": line}
+        terminal.process = subprocess.Popen([sys.executable, "-m", "matcalc"], env=environment, **streams)
+        os.close(line)
         opened.append(terminal)
         terminal.expect("matcalc>")
         return terminal
 
     yield open_one
     for terminal in opened:
-        terminal.close(force=True)
+        terminal.process.kill()
+        terminal.process.wait()
+        terminal.close()
 
 
 def enter(terminal, keys, *expected):
@@ -143,7 +150,7 @@ def test_a_session_at_the_keyboard(open_terminal):
     terminal.expect("ent")
     enter(terminal, " wrt z", "= 2 A z")
     terminal.send("\x04")
-    assert terminal.wait() == 0
+    assert terminal.process.wait(60) == 0
 
     terminal = open_terminal()
     terminal.send("\x1b[A")
@@ -156,7 +163,7 @@ def test_ctrl_c_stops_a_command_and_loses_nothing(open_terminal, tmp_path):
     enter(terminal, "A: symmetric(n)")
     terminal.send(f"gradient -f {tmp_path / 'slow'} wrt x\r")
     with open(tmp_path / "slow", "w"):  # opens once the command waits for its text
-        terminal.sendintr()
+        terminal.process.send_signal(signal.SIGINT)
         terminal.expect("interrupted")
     terminal.expect("matcalc>")
     enter(terminal, "gradient x'*A*x wrt x", "= 2 A x")
