@@ -10,9 +10,10 @@ import numpy as np
 from matcalc.checking.definition import LINEAR
 from matcalc.checking.evidence import Evidence
 from matcalc.checking.target import Standard
-from matcalc.checking.trials import PRODUCTS, TOLERANCE, largest
+from matcalc.checking.trials import TOLERANCE, largest
 from matcalc.errors import ShapeError
 from matcalc.numeric.evaluate import Array
+from matcalc.simplifying.expand import MULTILINEAR
 from matcalc.steps import Phrase
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, Term, number
@@ -150,7 +151,7 @@ class _Search:
             for s in (*self.evidence.dimensions, *self.evidence.symbols)
             if s.is_scalar and not s.data.family
         ]
-        products = (part for part in subterms(*filter(None, [self.standard.term])) if part.op in PRODUCTS)
+        products = (part for part in subterms(*filter(None, [self.standard.term])) if part.op in MULTILINEAR)
         known = {*self.evidence.trials[0].point.values}
         parts = (arg for part in products for arg in part.args if arg.op != "number" and arg.free <= known)
         candidates = dict.fromkeys([*scalars, *(build.power(s, MINUS_ONE) for s in scalars), *parts])

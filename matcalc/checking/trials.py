@@ -13,6 +13,7 @@ import numpy as np
 
 from matcalc.numeric.evaluate import Array, Point
 from matcalc.numeric.sample import draw, project
+from matcalc.simplifying.expand import MULTILINEAR
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.functions import FUNCTIONS
@@ -30,7 +31,6 @@ _SINGULAR = 1e13
 _STEADY = 1e-3
 _KINKED = [name for name, function in FUNCTIONS.items() if function.smooth == "nonzero"]
 _LINEAR = ("add", "named", "transpose", "tr", "total", "sym", "diag", "diagonal", "vec", "entry", "row")
-PRODUCTS = ("mul", "matmul", "hadamard", "kron")
 
 
 def largest(a: Array) -> float:
@@ -82,7 +82,7 @@ def reach(term: Term, point: Point, known: dict[Term, float]) -> float:
             loss = max((far / size for far, size in zip(reaches, sizes, strict=True) if size), default=1)
             if term.op in _LINEAR:
                 own = max(own, *reaches)
-            elif term.op in PRODUCTS:
+            elif term.op in MULTILINEAR:
                 own = max(own * loss, prod(sizes))
             elif term.op == "logdet" or term.data == "log":
                 own = max(own, loss)
@@ -134,9 +134,8 @@ class Sampler:
         self._least = literal_extents(*terms)
         kinks = [part.arg for part in subterms(*terms) if part.op == "norm1" or part.data in _KINKED]
         numbers = [abs(float(part.data)) for part in subterms(*kinks) if part.op == "number"]
-        self._far = 2 * max(
-            [1, *numbers, *(1 / n for n in numbers if n)]
-        )  # past the kink of relu(x - 30) or of abs(x/30 - 1)
+        # Past the kink of relu(x - 30) or of abs(x/30 - 1).
+        self._far = 2 * max([1, *numbers, *(1 / n for n in numbers if n)])
 
     def point(self, sizes: Mapping[Term, int], values: Draw) -> Point:
         frame = Point({n: max(size, self._least.get(n, 1)) for n, size in sizes.items()})

@@ -11,13 +11,13 @@ from matcalc.compiling.blocks import JOINS, Loop, schedule
 from matcalc.compiling.job import Layout
 from matcalc.compiling.plan import Plan, Setting
 from matcalc.compiling.program import VIEWS, Node
-from matcalc.compiling.signature import Signature
+from matcalc.compiling.signature import Signature, tuple_text
 from matcalc.terms.core import Term
 
 _LONGEST = 56  # characters of an expression that stays inside another
 _LONGEST_RESULT = 88
 _LONGEST_FUSED = 400
-_FREE = ("number", "pi", "size", "argument")
+_FREE = ("number", "pi", "size")
 _ALIASES = VIEWS | {"load", "after", "powers"}  # these may share memory with their operand
 
 
@@ -193,5 +193,5 @@ class Emitter:
         if isinstance(layout, int):
             return self._codes[self._plan.results[layout]].text
         if isinstance(layout, list):
-            return f"({', '.join(map(self._returned, layout))}{',' * (len(layout) == 1)})"
+            return tuple_text(list(map(self._returned, layout)))
         return "{" + ", ".join(f"{key!r}: {self._returned(part)}" for key, part in layout.items()) + "}"

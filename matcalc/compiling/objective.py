@@ -12,7 +12,8 @@ from matcalc.compiling.backends.numpy_helpers import check_structure, real_array
 from matcalc.compiling.backends.portable_helpers import Array
 from matcalc.compiling.plan import array_shape
 from matcalc.compiling.program import extent
-from matcalc.compiling.specialise import Specialiser, refusal
+from matcalc.compiling.signature import refusal
+from matcalc.compiling.specialise import Specialiser
 from matcalc.errors import MatcalcError
 from matcalc.terms.core import Term
 

@@ -3,7 +3,7 @@
 import builtins
 import keyword
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from matcalc.compiling.backends.library import helper_names
@@ -24,6 +24,15 @@ def identifier(name: str) -> str:
     name = "".join(c if f"_{c}".isidentifier() else "_" for c in unicodedata.normalize("NFKC", name))
     name = name if name.isidentifier() else f"_{name}"
     return f"{name}_" if keyword.iskeyword(name) or name == "__debug__" else name
+
+
+def tuple_text(parts: Sequence[str]) -> str:
+    return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
+
+
+def refusal(error: ValueError) -> MatcalcError:
+    """Generated code raises ValueError, since it may have to run without matcalc."""
+    return error if isinstance(error, MatcalcError) else MatcalcError(str(error))
 
 
 class Names:
@@ -119,8 +128,7 @@ class Signature:
         return Code(f"-{text[5:]}" if factors(term)[0] == -1 else text, Level.PRODUCT)
 
     def shape(self, symbol: Term) -> str:
-        sizes = [self.integer(size).text for size in array_shape(symbol)]
-        return f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
+        return tuple_text([self.integer(size).text for size in array_shape(symbol)])
 
     def conversion(self, symbol: Term, convert: bool = True) -> str:
         """The expression for an argument as an array with the right number of axes."""

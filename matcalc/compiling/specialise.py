@@ -17,7 +17,7 @@ from matcalc.compiling.backends.table import Backend
 from matcalc.compiling.emit import Emitter, indented
 from matcalc.compiling.job import Job
 from matcalc.compiling.plan import Planner, Setting, array_shape
-from matcalc.compiling.signature import Names, Signature
+from matcalc.compiling.signature import Names, Signature, refusal
 from matcalc.compiling.standalone import docstring
 from matcalc.errors import MatcalcError
 from matcalc.limits import guarded
@@ -58,11 +58,6 @@ def _define(lines: list[str], scope: dict[str, Any]) -> Function:
     found: dict[str, Function] = {}
     exec(compile("\n".join(lines), "<matcalc>", "exec"), scope, found)
     return found.popitem()[1]
-
-
-def refusal(error: ValueError) -> MatcalcError:
-    """Generated code raises ValueError, since it may have to run without matcalc."""
-    return error if isinstance(error, MatcalcError) else MatcalcError(str(error))
 
 
 def _own_copy(value: Any, given: Any) -> Any:

@@ -11,7 +11,7 @@ from matcalc.compiling.emit import Emitter, indented
 from matcalc.compiling.job import Job, Layout
 from matcalc.compiling.lowering.tensors import matrix_axes
 from matcalc.compiling.plan import Planner, Setting, array_shape
-from matcalc.compiling.signature import Signature
+from matcalc.compiling.signature import Signature, refusal, tuple_text
 from matcalc.errors import MatcalcError
 from matcalc.steps import plain
 from matcalc.terms.core import Term
@@ -38,12 +38,12 @@ def typical_sizes(signature: Signature, stated: Mapping[Any, int]) -> dict[Term,
         try:
             sizes[size] = whole_number(value, size.name)
         except ValueError as error:
-            raise MatcalcError(str(error)) from None
+            raise refusal(error) from None
     return sizes
 
 
 def _shape_words(shape: tuple[Term, ...]) -> str:
-    return f"shape ({', '.join(map(brief, shape))}{',' * (len(shape) == 1)})" if shape else "a scalar"
+    return f"shape {tuple_text(list(map(brief, shape)))}" if shape else "a scalar"
 
 
 def _result_lines(job: Job, layout: Layout, path: str) -> list[str]:
@@ -98,11 +98,10 @@ def source(job: Job, backend: Backend, sizes: Mapping[Any, int]) -> str:
     body = [f"{backend.like} = precision({inner})"] if backend.like else []
     body += [f"{signature.inner[symbol]} = {signature.conversion(symbol)}" for symbol in signature.parameters]
     body += [*signature.shape_checks(), "", *emitter.each_call]
-    head = [
-        f"def {signature.names.copy().claim(job.name)}({public}):",
-        *indented(_quoted(docstring(signature, signature.parameters))),
-    ]
+    name = signature.names.copy().claim(job.name)
+    head = [f"def {name}({public}):", *indented(_quoted(docstring(signature, signature.parameters)))]
     if public != inner:  # a parameter hides a name that the code needs
+        emitter.names.claim(name)  # or a function called compute would be replaced by its own body
         own = emitter.names.claim("compute")
         head += [f"    return {own}({public})", "", "", f"def {own}({inner}):"]
     return stand_alone("\n".join(head + indented(body)).replace("\n\n\n    ", "\n\n    "), backend)

@@ -212,6 +212,10 @@ def test_no_name_collides_with_the_generated_code(make):
         function(cholesky=np.eye(2), **values | {"np": np.ones(3)})
 
 
+def test_the_name_of_the_function_does_not_collide(make):
+    assert make("np: vector(n); compute = np'*np")(np=[1, 2]) == 5
+
+
 def test_names_of_dimensions_and_parts_do_not_collide(make):
     function = make("A: matrix(np, np); x: vector(np); float = A*x; blas = float + x; np*blas.*float.*blas")
     np.testing.assert_array_equal(function(np.eye(2), [1, 2]), [8, 64])

@@ -1,6 +1,7 @@
 """det(A)*inv(A) as adj(A), which a singular matrix has too."""
 
 from matcalc.compiling.rewriting.links import opened, rebuilt, terms_of
+from matcalc.simplifying.expand import MULTILINEAR
 from matcalc.terms import build
 from matcalc.terms.core import MINUS_ONE, ONE, Term
 from matcalc.terms.properties import flipped, is_definite, is_diagonal, upright
@@ -9,7 +10,6 @@ from matcalc.terms.walk import bare, base_and_exponent, is_negated
 _LINEAR_IN_FIRST = frozenset(
     {"named", "transpose", "tr", "total", "sym", "tril", "triu", "diag", "diagonal", "vec", "entry", "row"}
 )
-_LINEAR_IN_EACH = frozenset({"mul", "matmul", "hadamard", "kron"})
 
 
 def with_adjugates(product: Term) -> Term:
@@ -60,7 +60,7 @@ def _times_determinant(term: Term, matrix: Term) -> Term | None:
             else None
         )
     linear = term.op in _LINEAR_IN_FIRST or (term.op == "sum" and term.args[1] not in matrix.free)
-    for place, arg in enumerate(term.args if term.op in _LINEAR_IN_EACH else term.args[:linear]):
+    for place, arg in enumerate(term.args if term.op in MULTILINEAR else term.args[:linear]):
         if new := _times_determinant(arg, matrix):
             return (
                 new

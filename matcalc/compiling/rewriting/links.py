@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from matcalc.simplifying.expand import MULTILINEAR
 from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.properties import is_symmetric
@@ -10,20 +11,7 @@ from matcalc.terms.text import brief
 from matcalc.terms.walk import cached
 
 _LINEAR = frozenset(
-    {
-        "named",
-        "add",
-        "mul",
-        "matmul",
-        "hadamard",
-        "kron",
-        "transpose",
-        "diag",
-        "diagonal",
-        "vec",
-        "tr",
-        "total",
-    }
+    {"named", "add", *MULTILINEAR, "transpose", "diag", "diagonal", "vec", "tr", "total"}
     | {"sum", "entry", "row"}
 )
 _WIDEST = 40
