@@ -24,7 +24,7 @@ from matcalc.terms.functions import FUNCTIONS
 from matcalc.terms.walk import bare, chain
 
 FUNCTION_CLASSES = {
-    name: getattr(sympy, row.sympy) if row.sympy else getattr(operators, name)
+    name: getattr(sympy, row.sympy) if row.sympy else getattr(operators, name, None) or sympy.Function(name)
     for name, row in FUNCTIONS.items()
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import sympy
 from numpy.typing import NDArray
 
-from matcalc.errors import LimitError
+from matcalc.errors import LimitError, MatcalcError
 from matcalc.numeric.evaluate import RING_OPERATORS, Point
 from matcalc.terms.core import Term
 from matcalc.terms.functions import FUNCTIONS
@@ -149,7 +149,9 @@ class Explicit:
             case "member":
                 return self.arrays[term.arg][tuple(map(self.sizes.size, term.args[1:]))]
             case "apply":
-                function = _WRITTEN.get(term.data) or getattr(sympy, str(FUNCTIONS[term.data].sympy))
+                function = _WRITTEN.get(term.data) or getattr(sympy, FUNCTIONS[term.data].sympy or "", None)
+                if function is None:
+                    raise MatcalcError(f"{term.data} cannot be written out, since SymPy has no such function")
                 return _each(function, self(term.arg))
             case "softmax" | "logsumexp":
                 weights = _each(sympy.exp, self(term.arg))
