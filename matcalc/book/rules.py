@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from matcalc.book.match import Matcher
 from matcalc.book.rule import Rule, Use
 from matcalc.errors import MatcalcError
 from matcalc.terms.core import BIT, Term
@@ -64,7 +65,14 @@ class Book(Mapping[str, Rule]):
             self._index[use] = index
         return self._index[use]
 
-    def candidates(self, use: Use, term: Term) -> list[Rule]:
+    def rewrite(self, use: Use, term: Term, matcher: Matcher | None = None) -> tuple[Rule, Term] | None:
+        """The first rule that fits the top of the term, and the term after it."""
+        for rule in self._candidates(use, term):
+            if new := (matcher or Matcher()).rewrite(rule, term):
+                return rule, new
+        return None
+
+    def _candidates(self, use: Use, term: Term) -> list[Rule]:
         """The rules that may match at the top of this term."""
         rules = self._by_head(use).get(_head(term))
         if not rules:

@@ -201,10 +201,8 @@ class Differentiator:
 
     def _from_book(self, use: Use, term: Term) -> Rewrite | None:
         whole = build.d(term)
-        for rule in self.book.candidates(use, whole):
-            if new := Matcher().rewrite(rule, whole):
-                return Rewrite(rule, whole, replace_differentials(new, self.spread))
-        return None
+        found = self.book.rewrite(use, whole)
+        return Rewrite(found[0], whole, replace_differentials(found[1], self.spread)) if found else None
 
     def open(self, term: Term) -> Rewrite:
         """One rule that is not linearity, applied to d(term)."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from matcalc.book.match import Matcher
-from matcalc.book.rule import Use
 from matcalc.calculus.record import Record
 from matcalc.calculus.restate import as_trace, member_spellings, own_terms, spread_sum, without_constants
 from matcalc.calculus.variables import Variable
@@ -17,13 +15,6 @@ from matcalc.terms import build
 from matcalc.terms.core import Term
 from matcalc.terms.properties import is_positive
 from matcalc.terms.walk import bare, free_indices, fresh
-
-
-def _from_book(simplifier: Simplifier, use: Use, term: Term) -> Rewrite | None:
-    for rule in simplifier.book.candidates(use, term):
-        if new := Matcher().rewrite(rule, term):
-            return Rewrite(rule, term, new)
-    return None
 
 
 def _log_of_product(simplifier: Simplifier, term: Term) -> Rewrite | None:
@@ -47,7 +38,8 @@ def _step(simplifier: Simplifier, term: Term, changing: frozenset[Term]) -> Rewr
         short = Simplifier(simplifier.book)(term)
         if not short.has("chol"):
             return Rewrite(simplifier.book.cite("cholesky-product"), term, short)
-    return _from_book(simplifier, "prepare", term) or _log_of_product(simplifier, term)
+    found = simplifier.book.rewrite("prepare", term)
+    return Rewrite(found[0], term, found[1]) if found else _log_of_product(simplifier, term)
 
 
 def with_own_rules(term: Term, record: Record, kind: LineKind, by: Variable | None = None) -> Term:

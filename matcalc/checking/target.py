@@ -15,6 +15,7 @@ from matcalc.calculus.variables import Variable, resolve
 from matcalc.checking.trials import STEP_ROUNDING, Reading, Sampler, Trial, largest
 from matcalc.errors import LimitError, MatcalcError
 from matcalc.numeric.evaluate import Array, Point
+from matcalc.numeric.probe import moved
 from matcalc.numeric.sample import project
 from matcalc.steps import Task, Working
 from matcalc.terms import build
@@ -151,14 +152,7 @@ class Target:
 
     def change(self, point: Point, step: Array) -> dict[Term, Array]:
         """The change of the user's symbol by which the variable moves by `step`."""
-        variable = self.variable
-        member = tuple(map(point.size, variable.term.args[1:]))
-        whole = np.zeros(np.shape(point.values[self.symbol]))
-        if variable.inverse_of:
-            matrix = point.values[self.symbol][member]
-            step = -matrix @ project(self.symbol, step) @ matrix
-        whole[member + tuple(map(point.size, variable.places))] = step.item() if variable.places else step
-        return {self.symbol: project(self.symbol, whole)}
+        return dict(moved(self.variable.asked, point, project(self.symbol, step)))
 
     def step_shape(self, point: Point) -> list[int]:
         return [point.size(n) for n in self.variable.asked.shape]

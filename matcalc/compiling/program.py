@@ -7,6 +7,7 @@ from math import prod
 from typing import Any, Literal
 
 from matcalc.terms.core import ONE, Term
+from matcalc.terms.walk import subterms
 
 Axes = tuple[Term, ...]  # the size of each axis; ONE only where an axis is broadcast
 
@@ -55,18 +56,7 @@ def extent(size: Term, sizes: Mapping[Term, int]) -> int:
 
 def ordered(roots: Iterable[Node]) -> list[Node]:
     """The nodes that the roots need, operands first."""
-    seen: set[Node] = set()
-    found = []
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, opened = stack.pop()
-        if opened:
-            found.append(node)
-        elif node not in seen:
-            seen.add(node)
-            stack.append((node, True))
-            stack.extend([(arg, False) for arg in reversed(node.args)])
-    return found
+    return list(subterms(*roots))
 
 
 class Program:

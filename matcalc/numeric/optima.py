@@ -6,6 +6,7 @@ from itertools import islice, product
 import numpy as np
 
 from matcalc.numeric.evaluate import Array, Point
+from matcalc.numeric.probe import symbol_of
 from matcalc.numeric.sample import is_regular, random_point
 from matcalc.steps import Assumption, Working
 from matcalc.terms.core import Term
@@ -46,7 +47,7 @@ def at_optimum(working: Working, point: Point, values: Values | None = None) -> 
         (m, formula, None) for m, formula in working.multipliers.items()
     ]:
         if variable.op != "inv":
-            symbol = variable.arg if variable.op == "member" else variable
+            symbol = symbol_of(variable)
             array = stacked(formula, variable, point) if value is None else value
             shape = [point.size(n) for n in symbol.data.family + symbol.shape]
             point = point.with_values({symbol: np.reshape(array, shape)})

@@ -36,7 +36,7 @@ def symbol_of(variable: Term) -> Term:
     return leaf.arg if leaf.op == "member" else leaf
 
 
-def _moving(variable: Term, point: Point, step: Array) -> Change:
+def moved(variable: Term, point: Point, step: Array) -> Change:
     """The change of a symbol by which the variable, and nothing else, moves by `step`."""
     leaf, symbol, inner = _leaf(variable), symbol_of(variable), bare(variable)
     if inner.op == "entry":
@@ -73,7 +73,7 @@ class Probe:
 
     def curvature(self, variable: Term, u: Array, outer: Change) -> Array:
         def inner(point: Point) -> Array:
-            return point.slope(lambda p: p.value(self.function), _moving(variable, point, u), _WIDE)
+            return point.slope(lambda p: p.value(self.function), moved(variable, point, u), _WIDE)
 
         return self.point.slope(inner, outer, _WIDE)
 
@@ -84,7 +84,7 @@ class Probe:
         if task == "hessian":
             if got.shape != (u.size, u.size):
                 return float("inf")
-            want = self.curvature(variable, u, _moving(variable, point, v))
+            want = self.curvature(variable, u, moved(variable, point, v))
             return max(_gap(_vec(u).T @ got @ _vec(v), want), _gap(got.T, got))
         if task == "hvp":
             assert self.along is not None
@@ -92,10 +92,10 @@ class Probe:
                 outer: Change = {symbol: project(symbol, point.values[self.along])}
             else:
                 step = point.value(self.along)
-                outer = _moving(variable, point, step if variable.is_scalar else project(symbol, step))
+                outer = moved(variable, point, step if variable.is_scalar else project(symbol, step))
             want = self.curvature(variable, u, outer)
         else:
-            want = self.slope(_moving(variable, point, u))
+            want = self.slope(moved(variable, point, u))
         if task != "derivative" or (self.function.is_scalar and not variable.is_column):
             if got.shape != u.shape:
                 return float("inf")
@@ -108,7 +108,7 @@ class Probe:
     def line(self, section: Section, line: Line) -> float:
         point = self.point
         steps = [_random_step(variable, point, self.rng) for variable in section.wrt]
-        change = _together([_moving(w, point, step) for w, step in zip(section.wrt, steps, strict=True)])
+        change = _together([moved(w, point, step) for w, step in zip(section.wrt, steps, strict=True)])
         moving = Point(point.values, change, point.fineness)
         match line.kind:
             case "function":
@@ -131,8 +131,8 @@ class Probe:
 
     def _second(self, variables: Sequence[Term], steps: Sequence[Array]) -> Array:
         def slope(point: Point) -> Array:
-            change = _together([_moving(w, point, step) for w, step in zip(variables, steps, strict=True)])
+            change = _together([moved(w, point, step) for w, step in zip(variables, steps, strict=True)])
             return point.slope(lambda p: p.value(self.function), change, _WIDE)
 
-        outer = _together([_moving(w, self.point, step) for w, step in zip(variables, steps, strict=True)])
+        outer = _together([moved(w, self.point, step) for w, step in zip(variables, steps, strict=True)])
         return self.point.slope(slope, outer, _WIDE)

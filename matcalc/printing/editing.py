@@ -7,13 +7,10 @@ from matcalc.printing.outline import Block, Display, Math, Row, Words, terms_in,
 from matcalc.terms import build
 from matcalc.terms.core import Term, node
 from matcalc.terms.naming import length, name_repeats
+from matcalc.terms.replace import holding
 from matcalc.terms.walk import fresh, is_zero, names, subterms
 
 _LONGEST_EXPONENT = 20  # no line can break inside a superscript
-
-
-def _holding(term: Term, args: tuple[Term, ...]) -> Term:
-    return term if args == term.args else node(term.op, args, term.shape, term.data)
 
 
 def _with_exponents_named(terms: Sequence[Term], taken: set[str]) -> list[Term]:
@@ -25,7 +22,7 @@ def _with_exponents_named(terms: Sequence[Term], taken: set[str]) -> list[Term]:
             if args[1] not in short:
                 short[args[1]] = build.named(fresh("tpq", taken), args[1])
             args = (args[0], short[args[1]])
-        done[part] = _holding(part, args)
+        done[part] = holding(part, args)
     return [done[term] for term in terms]
 
 
@@ -65,7 +62,7 @@ def with_long_parts_named(blocks: Sequence[Block]) -> list[Block]:
     substeps = [term for term in _long(terms_of(blocks)) if term not in became]
     for part in subterms(*substeps):
         if part not in became:
-            became[part] = _holding(part, tuple(became[arg] for arg in part.args))
+            became[part] = holding(part, tuple(became[arg] for arg in part.args))
     if substeps:
         again = name_repeats([became[term] for term in (*lines, *substeps)], taken)
         became.update(zip(substeps, again[len(lines) :], strict=True))

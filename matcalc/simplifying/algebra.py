@@ -103,10 +103,8 @@ class Algebra(ABC):
 
     def by_book(self, term: Term) -> Term | None:
         """The normal form after the first of the book's simplifications that fits the top of the term."""
-        for rule in self.book.candidates("simplify", term):
-            if new := self.matcher.rewrite(rule, term):
-                return self(self.cite(rule.name, term, new))
-        return None
+        found = self.book.rewrite("simplify", term, self.matcher)
+        return self(self.cite(found[0].name, term, found[1])) if found else None
 
     def finish(self, term: Term) -> Term:
         return self.by_book(term) or term

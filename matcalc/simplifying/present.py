@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from fractions import Fraction
 
-from matcalc.book.match import Matcher
 from matcalc.simplifying.algebra import Algebra, coefficient_and_rest, primitive, scaled
 from matcalc.simplifying.chains import upside
 from matcalc.simplifying.customs import (
@@ -76,10 +75,8 @@ class Presenter:
         return self._done[term]
 
     def _by_book(self, term: Term) -> Term:
-        for rule in self.algebra.book.candidates("present", term):
-            if new := Matcher().rewrite(rule, term):
-                return self._by_book(new)
-        return term
+        found = self.algebra.book.rewrite("present", term)
+        return self._by_book(found[1]) if found else term
 
     def _spelled(self, term: Term) -> Term | None:
         content, form = primitive(term)

@@ -80,14 +80,13 @@ class _Solver:
     def _section(
         self, title: Phrase, wrt: Sequence[Term], lines: Sequence[Line], moves: Sequence[Move]
     ) -> Section:
-        rules = [self.book.cite(move.rule) for move in moves]
-        solving = [
-            Line(r.name, "equation", m.equation, m.reason or r.phrase)
-            for r, m in zip(rules, moves, strict=True)
-        ]
-        solving = [
-            replace(line, term=with_distinct_indices(line.term, set(), self.shop.taken)) for line in solving
-        ]
+        solving = []
+        for move in moves:
+            rule, equation = (
+                self.book.cite(move.rule),
+                with_distinct_indices(move.equation, set(), self.shop.taken),
+            )
+            solving.append(Line(rule.name, "equation", equation, move.reason or rule.phrase))
         return Section(
             title, "gradient", self.goal.name, self.goal.lagrangian, tuple(wrt), (*lines, *solving)
         )

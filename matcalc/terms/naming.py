@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Container, Sequence
 
 from matcalc.terms import build
-from matcalc.terms.core import HALF, MINUS_ONE, ONE, Term, node
-from matcalc.terms.replace import rebuild
+from matcalc.terms.core import HALF, MINUS_ONE, ONE, Term
+from matcalc.terms.replace import holding, rebuild
 from matcalc.terms.text import TextPrinter, declarations
 from matcalc.terms.walk import cached, fresh, names, subterms, symbols
 
@@ -100,7 +100,7 @@ def name_repeats(
     done: dict[Term, Term] = {}
     for part in subterms(*terms):
         args = tuple(done[arg] for arg in part.args)
-        new = part if args == part.args else node(part.op, args, part.shape, part.data)
+        new = holding(part, args)
         if part.op == "named":
             new = part if part.name in closed else new
             if owners.setdefault(part.name, part) is not part:

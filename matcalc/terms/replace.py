@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from matcalc.terms import build
-from matcalc.terms.core import Term
+from matcalc.terms.core import Term, node
 from matcalc.terms.walk import fresh, names, subterms
 
 INDEX_NAMES = "ijklstuv"
@@ -15,6 +15,11 @@ _CONSTRUCTORS: dict[str, Callable[..., Term]] = {
     "row": build.entry,
     "sum": build.summation,
 }
+
+
+def holding(term: Term, args: tuple[Term, ...]) -> Term:
+    """The same node on operands of the same shapes, with none of the constructors' bookkeeping."""
+    return term if args == term.args else node(term.op, args, term.shape, term.data)
 
 
 def rebuild(term: Term, args: Sequence[Term]) -> Term:

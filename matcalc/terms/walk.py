@@ -3,11 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from functools import wraps
-from typing import TypeVar
+from typing import Protocol, Self, TypeVar
 
 from matcalc.terms.core import ONE, Term
 
+
+class _Node(Protocol):
+    @property
+    def args(self) -> tuple[Self, ...]: ...
+
+
 T = TypeVar("T")
+N = TypeVar("N", bound=_Node)
 _UNIT = Fraction(1)
 
 
@@ -25,9 +32,9 @@ def cached(function: Callable[[Term], T]) -> Callable[[Term], T]:
     return lookup
 
 
-def subterms(*roots: Term) -> Iterator[Term]:
+def subterms(*roots: N) -> Iterator[N]:
     """Every distinct node, from left to right, operands before the node that holds them."""
-    seen: set[Term] = set()
+    seen: set[N] = set()
     stack = [(root, False) for root in reversed(roots)]
     while stack:
         term, opened = stack.pop()
